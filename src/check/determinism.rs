@@ -27,7 +27,7 @@ const LONGEST_UNSAVED: Flicks = SECOND / 4;
 
 /// What the comparisons have found so far.
 #[derive(Default)]
-struct FoundDifference {
+struct Comparison {
     /// The findings, each with the kind or task that it blames.
     findings: Vec<(Name, Finding)>,
     /// The fields that the two runs wrote differently.
@@ -41,12 +41,12 @@ struct FoundDifference {
 pub fn check(context: &Context) -> (Verdicts, FxHashSet<Key>) {
     let replayer = context.replayer(if context.play.is_known_to_repeat { SHARE_IF_REPEATED } else { BUDGET_SHARE });
     let length = if context.play.is_known_to_repeat { STRETCH_IF_REPEATED } else { STRETCH };
-    let mut found = FoundDifference::default();
+    let mut found = Comparison::default();
     let (visited, outcome) = replayer.stretches(length, |start, end| {
         if !context.abilities.saves_state {
             return found.compare(&replayer, start, end, false);
         }
-        let mut through_saves = FoundDifference { has_saved_text: found.has_saved_text, ..FoundDifference::default() };
+        let mut through_saves = Comparison { has_saved_text: found.has_saved_text, ..Comparison::default() };
         let mut outcome = through_saves.compare(&replayer, start, end, true);
         found.has_saved_text = through_saves.has_saved_text;
         if !through_saves.findings.is_empty() {
@@ -71,7 +71,7 @@ pub fn check(context: &Context) -> (Verdicts, FxHashSet<Key>) {
     (verdicts, found.unstable)
 }
 
-impl FoundDifference {
+impl Comparison {
     /// Adds the finding, unless that kind or task has one already.
     fn add(&mut self, group: Name, finding: impl FnOnce() -> Finding) {
         if self.findings.iter().all(|(known, _)| *known != group) {
@@ -79,9 +79,9 @@ impl FoundDifference {
         }
     }
 
-    fn add_failure(&mut self, when: When, frame: u64, failure: &Failure) {
+    fn add_failure(&mut self, second_run: SecondRun, frame: u64, failure: &Failure) {
         let group = failure.actor.as_ref().map(|actor| actor.group().clone()).unwrap_or_default();
-        self.add(group, || when.failure(frame, failure));
+        self.add(group, || second_run.failure(frame, failure));
     }
 
     /// Runs the frames after `start` up to `end` twice, and records where the runs differ. With `through_saves`, the
@@ -108,7 +108,7 @@ impl FoundDifference {
             let usual = match one.step(None, &[], TraceLevel::Calls) {
                 // The frame did not fail when it was played, and nobody has been left out of this replay.
                 Err(Halt::Failed(failure)) if taint.is_empty() && replayer.focus.bystanders.is_empty() => {
-                    self.add_failure(When(None), frame, &failure);
+                    self.add_failure(SecondRun(None), frame, &failure);
                     return Err(Halt::Failed(failure));
                 }
                 usual => usual?,
@@ -120,7 +120,7 @@ impl FoundDifference {
                 last_save = Some(replayer.play.clock_at(frame - 1));
                 due = before[0] + save_work;
             }
-            let when = When(through_saves.then_some(saved));
+            let second_run = SecondRun(through_saves.then_some(saved));
             let pairs = usual.calls.iter().zip(&again.calls);
             for (first, second) in pairs.filter(|(first, second)| !is_same(first, second)) {
                 if first.id() != second.id() {
@@ -134,7 +134,7 @@ impl FoundDifference {
                 }
                 if !taint.reaches(first) && !first.is_the_engines() {
                     self.add(first.actor().group().clone(), || {
-                        when.differing_call(replayer, frame, first, second, writes.first().copied())
+                        second_run.differing_call(replayer, frame, first, second, writes.first().copied())
                     });
                 }
                 taint.spread(first);
@@ -142,7 +142,7 @@ impl FoundDifference {
             }
             if let Some(failure) = failure {
                 if taint.is_empty() {
-                    self.add_failure(when, frame, &failure);
+                    self.add_failure(second_run, frame, &failure);
                 }
                 return Err(failure.into());
             }
@@ -154,10 +154,13 @@ impl FoundDifference {
         let others = [(Some(other.states()), through_saves.then_some(saved)), (kept, None)];
         for (states, saved) in others.iter().filter(|_| taint.is_empty()) {
             let difference = states.as_ref().and_then(|states| {
-                compare::unequal_fields(&ended, states).find(|own| !replayer.subject.is_bookkeeping(&own.field.owner))
+                compare::unequal_fields(&ended, states)
+                    .find(|difference| !replayer.subject.is_bookkeeping(&difference.field.owner))
             });
             if let Some(difference) = difference {
-                self.add(difference.field.owner.group().clone(), || When(*saved).differing_state(end, &difference));
+                self.add(difference.field.owner.group().clone(), || {
+                    SecondRun(*saved).differing_state(end, &difference)
+                });
             }
         }
         Ok(())
@@ -165,9 +168,9 @@ impl FoundDifference {
 }
 
 /// The writes of `own` that `other` does not make with the same result.
-fn lone_writes<'a>(own: &'a Call, other: &'a Call) -> impl Iterator<Item = &'a Write> {
+fn lone_writes<'a>(call: &'a Call, other: &'a Call) -> impl Iterator<Item = &'a Write> {
     let theirs = compare::index(other);
-    own.writes
+    call.writes
         .iter()
         .filter(move |write| theirs.get(&(write.owner.id, &*write.path)).is_none_or(|same| same.to != write.to))
 }
@@ -182,11 +185,12 @@ fn is_same(a: &Call, b: &Call) -> bool {
     a.id() == b.id() && same_writes && a.lives.len() == b.lives.len() && spawns(a) == spawns(b)
 }
 
-/// Words the findings. It holds the frame of the last save that the second run went through, if there was one.
+/// How the second run was made, which decides the words of a finding. It holds the frame of the last save that the run
+/// went through, if there was one.
 #[derive(Clone, Copy)]
-struct When(Option<u64>);
+struct SecondRun(Option<u64>);
 
-impl When {
+impl SecondRun {
     fn finding(self, frame: u64, what: &str) -> Finding {
         let (when, causes) = match self.0 {
             Some(saved) => {
@@ -219,7 +223,7 @@ impl When {
         finding.call_ids = vec![first.id()];
         finding.place = replayer.place(write.map_or(first.lines.life, |write| write.line), first);
         if let Some(write) = write {
-            let result = |call: &Call| call.write_to_same(write).map_or(&write.from, |own| &own.to).clone();
+            let result = |call: &Call| call.write_to_same(write).map_or(&write.from, |same| &same.to).clone();
             let (one, other) = compare::tell_apart(&result(first), &result(second));
             finding.details.push(format!("{} is {one} in one run and {other} in the other.", write.label()));
             finding.field = Field::of(write).address();

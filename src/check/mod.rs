@@ -164,7 +164,7 @@ fn add_findings_of_order(context: &Context, mut ordered: Verdicts, nans: &[Findi
     ordered.untested.extend(
         withheld.map(|field| Untested::new(format!("the order of writes to `{field}`"), "its owner holds NaN")),
     );
-    ordered.findings = order::settle(context, &all.findings, ordered.findings);
+    ordered.findings = order::combine_fixes(context, &all.findings, ordered.findings);
     wording::announce(context, ordered.findings.iter().filter(|finding| !finding.kind.is_hint()));
     all.extend(ordered);
 }

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use super::pace::{FramePacing, PacedRun, long_frame, rungs};
+use super::pace::{FramePacing, PacedRun, long_frame, other_pacings};
 use super::replay::{Context, Field, Replayer};
 use super::report::{Finding, FindingKind, Halt, Replayed, Verdicts, in_seconds};
 use super::survey::Survey;
@@ -56,7 +56,7 @@ impl RuleRun {
         for (nth, dt) in self.dts.iter().enumerate() {
             run.step(*dt, &[], TraceLevel::Nothing)?;
             if dt.is_some() {
-                run.afford()?;
+                run.check_cost()?;
             }
             for (rule, known) in rulings.iter_mut().enumerate() {
                 if !is_open[rule] || matches!(known.1, Ruling::Broken(..)) {
@@ -80,7 +80,7 @@ pub fn check(context: &Context, survey: &Survey, all: &mut Verdicts) -> Result<(
         return Ok(());
     }
     let mut runs = vec![RuleRun { pacing: None, start: play.first, dts: vec![None; play.frames()] }];
-    let mut pacings = rungs(play);
+    let mut pacings = other_pacings(play);
     pacings.sort_by_key(|pacing| pacing.distance_from(play));
     for start in survey.windows(play, LENGTH / 2) {
         let length = LENGTH.min(play.length() - play.clock_at(start));
@@ -92,7 +92,7 @@ pub fn check(context: &Context, survey: &Survey, all: &mut Verdicts) -> Result<(
         let frames = survey.moments.iter().take(play.frames().min(MOST_LONG_FRAMES));
         runs.extend(frames.map(|frame| RuleRun::at(long, frame - 1, long.longest() + AFTER_A_LONG_FRAME)));
     }
-    let results = context.most(&runs, BUDGET_SHARE, |replayer, run| {
+    let results = context.within_budget(&runs, BUDGET_SHARE, |replayer, run| {
         let mut rulings = vec![(0, Ruling::Unknown("no frame ran".into())); names.len()];
         let halt = run.play(replayer, &mut rulings).err();
         RuleResults { run, rulings, halt }
@@ -142,7 +142,7 @@ fn absorb(mut broken: Finding, findings: &mut Vec<Finding>) {
 fn describe(
     replayer: &Replayer,
     name: &Name,
-    course: &RuleRun,
+    rule_run: &RuleRun,
     nth: usize,
     reads: &[(Actor, Name, Value)],
     kinds: &[Name],
@@ -157,15 +157,15 @@ fn describe(
             fields.push((field, value));
         }
     }
-    let (clock, writer) = last_writer(replayer, course, nth, &fields, kinds);
-    let pace = course.pacing.map_or("as played".into(), |pacing| format!("at {}", pacing.label()));
+    let (clock, writer) = last_writer(replayer, rule_run, nth, &fields, kinds);
+    let pace = rule_run.pacing.map_or("as played".into(), |pacing| format!("at {}", pacing.label()));
     let message = format!("the rule `{name}` is broken {pace}");
     let mut finding = Finding::new(FindingKind::BrokenRule, replayer.play.frame_at(clock), message);
     let values: Vec<String> =
         fields.iter().rev().map(|(field, value)| format!("{} is {}", field.label(), value.brief())).collect();
-    let when = in_seconds(clock - replayer.play.clock_at(course.start));
+    let when = in_seconds(clock - replayer.play.clock_at(rule_run.start));
     let values = if values.is_empty() { "it is false".into() } else { values.join(", ") };
-    finding.details.push(format!("{when} on from frame {}, {values}.", course.start));
+    finding.details.push(format!("{when} on from frame {}, {values}.", rule_run.start));
     if let Some((call, field)) = &writer {
         let write = field.as_ref().and_then(|field| write_touching(call, field));
         finding.involve([call.actor()].into_iter().chain(field.iter().map(|field| &field.owner)));
@@ -176,8 +176,8 @@ fn describe(
     }
     finding.involve(fields.iter().map(|(field, _)| &field.owner));
     finding.rule = Some(name.clone());
-    finding.pace = course.pacing.map(|pacing| pacing.after(course.start));
-    finding.advice = if course.pacing.is_some() {
+    finding.pace = rule_run.pacing.map(|pacing| pacing.after(rule_run.start));
+    finding.advice = if rule_run.pacing.is_some() {
         "it holds as played, so look for what depends on dt, or move that code into `fixed_update`".into()
     } else {
         "change that code, or the rule".into()
@@ -194,7 +194,7 @@ fn write_touching<'a>(call: &'a Call, field: &Field) -> Option<&'a Write> {
 /// field that it changed.
 fn last_writer(
     replayer: &Replayer,
-    course: &RuleRun,
+    rule_run: &RuleRun,
     nth: usize,
     fields: &[(Field, &Value)],
     kinds: &[Name],
@@ -203,11 +203,11 @@ fn last_writer(
     const TRACED_FRAMES: usize = 400;
     let mut focus = Focus { bystanders: Vec::new(), ..replayer.focus.clone() };
     focus.also.extend(fields.iter().map(|(field, _)| field.owner.id));
-    let Ok(mut run) = replayer.run_with(course.start, &focus, None) else { return (0, None) };
+    let Ok(mut run) = replayer.run_with(rule_run.start, &focus, None) else { return (0, None) };
     // The writers in the latest frame that had any, keyed by the field's index in `fields`. A spawn or a kill has the
     // next index.
     let mut writers = BTreeMap::<usize, Call>::new();
-    for (index, dt) in course.dts[..=nth].iter().enumerate() {
+    for (index, dt) in rule_run.dts[..=nth].iter().enumerate() {
         let level = if index + TRACED_FRAMES > nth { TraceLevel::Order } else { TraceLevel::Nothing };
         let calls = run.attempt(*dt, &[], level).0.calls;
         let concerns = |call: &Call| {

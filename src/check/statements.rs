@@ -34,8 +34,8 @@ fn look(
     let mut run = start(frame)?;
     for frame in frame..=context.play.last().min(frame + if is_still { 0 } else { FRAMES }) {
         let calls = run.step(dt, &[], TraceLevel::At(call.actor)).unwrap_or_else(|failed| failed.so_far).calls;
-        let own = calls.iter().filter(|own| own.hook == call.hook && !own.is_the_engines());
-        let mut writes = own.flat_map(|own| own.writes.iter().map(|write| (own.id(), write)));
+        let of_the_hook = calls.iter().filter(|made| made.hook == call.hook && !made.is_the_engines());
+        let mut writes = of_the_hook.flat_map(|made| made.writes.iter().map(|write| (made.id(), write)));
         if let Some((call, write)) = writes.find(|(_, write)| is_meant(write)) {
             let look = Change::Look(Box::new(CloseLook::at_write(call, write)?));
             let ran = start(frame)?.step(dt, &[look], TraceLevel::At(call.actor));

@@ -105,7 +105,7 @@ impl Bot {
                 Position::Axis(value) if control == axis => Some(*value),
                 _ => None,
             });
-            let pointer = POINTER_AXES.iter().position(|own| axis == own);
+            let pointer = POINTER_AXES.iter().position(|name| axis == name);
             let pointer = pointer.or(self.sampling.as_ref().and(Sampling::pointer_axis(axis)));
             let reach = pointer.map_or(1.0, |nth| f64::from(controls.extent[nth]).max(LEAST_POINTER_REACH));
             self.glide(axis, from, now.unwrap_or(0.0), reach, &mut inputs);

@@ -44,7 +44,7 @@ pub struct Behaviour {
 #[derive(Default)]
 pub struct Coverage {
     /// The behaviours, by a hash of what tells them apart.
-    pub things: BTreeMap<u64, Behaviour>,
+    pub behaviours: BTreeMap<u64, Behaviour>,
     /// What the play cost to run, counted in recorded calls.
     pub work: usize,
     /// The frame that failed, and whose code did.
@@ -56,19 +56,19 @@ impl Coverage {
     pub fn of(case: &Case, controls: &mut Controls) -> Self {
         /// Anything that is drawn further out than this has been put out of sight.
         const FURTHEST: f32 = 1e6;
-        let mut reach = Self::default();
+        let mut coverage = Self::default();
         // A kind's own `Clone` is game code too.
-        let Ok(mut world) = guarded(|| case.start.clone()) else { return reach };
+        let Ok(mut world) = guarded(|| case.start.clone()) else { return coverage };
         let new_probe = world.sampling_probes();
         while world.frame() < case.last {
             let frame = world.frame() + 1;
             let mut probe = new_probe();
             world.watch_mut().set_drawing(frame == case.start.frame() + 1);
             let outcome = case.journal.replay(&mut world, Some(&mut probe));
-            reach.work += work_of(&probe, world.entity_count());
+            coverage.work += work_of(&probe, world.entity_count());
             controls.axes.extend(probe.axes);
             for call in probe.calls.iter().filter(|call| call.role == Role::Game) {
-                reach.note_call(frame, call, &world, controls);
+                coverage.note_call(frame, call, &world, controls);
             }
             for (_, shape) in std::mem::take(&mut world.watch_mut().drawing.shapes) {
                 if let Shape::Circle { center, .. }
@@ -80,18 +80,18 @@ impl Coverage {
                 }
             }
             if let Err(error) = &outcome {
-                reach.note(frame, ("failure", format!("{:?}", error.place())), || Some("a failure".into()));
-                reach.failed = Some((frame, world.culprit()));
+                coverage.note(frame, ("failure", format!("{:?}", error.place())), || Some("a failure".into()));
+                coverage.failed = Some((frame, world.culprit()));
             }
             if outcome != Ok(true) {
                 break;
             }
         }
-        reach
+        coverage
     }
 
     fn note(&mut self, frame: u64, what: impl Hash, words: impl FnOnce() -> Option<String>) {
-        self.things.entry(FxBuildHasher.hash_one(what)).or_insert_with(|| Behaviour { frame, words: words() });
+        self.behaviours.entry(FxBuildHasher.hash_one(what)).or_insert_with(|| Behaviour { frame, words: words() });
     }
 
     fn note_call(&mut self, frame: u64, call: &Call, world: &Simulation, controls: &mut Controls) {
@@ -103,7 +103,7 @@ impl Coverage {
                         controls.buttons.extend(world.buttons_behind(name));
                     }
                 }
-                _ => self.note(frame, (code, numbers(read.line)), || None),
+                _ => self.note(frame, (code, line_key(read.line)), || None),
             }
         }
         for write in &call.writes {
@@ -117,7 +117,7 @@ impl Coverage {
             };
             for (line, amount) in write.amounts() {
                 let words = || Some(format!("writes to `{}`", join(owner, &path)));
-                self.note(frame, (code, owner, &path, numbers(line), amount > 0.0, outcome), words);
+                self.note(frame, (code, owner, &path, line_key(line), amount > 0.0, outcome), words);
             }
         }
         for life in &call.lives {
@@ -131,11 +131,11 @@ impl Coverage {
     }
 
     pub fn keys(&self) -> impl Iterator<Item = u64> {
-        self.things.keys().copied()
+        self.behaviours.keys().copied()
     }
 
     pub fn words(&self) -> impl Iterator<Item = &str> {
-        self.things.values().filter_map(|thing| thing.words.as_deref())
+        self.behaviours.values().filter_map(|behaviour| behaviour.words.as_deref())
     }
 
     /// Makes a finding of the error with which the bot's `play` failed, when the game's own play did not.
@@ -162,7 +162,7 @@ fn work_of(probe: &Probe, entities: usize) -> usize {
 }
 
 /// Identifies a line by two numbers. A Rust line's own hash would depend on the folder that the game was built in.
-fn numbers(line: Option<Line>) -> Option<(u32, u32)> {
+fn line_key(line: Option<Line>) -> Option<(u32, u32)> {
     line.map(|line| match line {
         Line::Script { kind, line } => (kind, line),
         Line::Rust(place) => (place.column(), place.line()),

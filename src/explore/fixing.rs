@@ -21,7 +21,6 @@ fn independent_fixes<'a>(findings: impl Iterator<Item = &'a Finding>, made: &[Pa
         let Some(fix) = finding.fix.as_ref().filter(|fix| !made.contains(fix) && !fixes.contains(fix)) else {
             continue;
         };
-
         // Only a single move of a reader or a writer is known to touch nothing else.
         let is_a_move = |fix: &Patch| matches!(edits_of(fix)[..], [Edit::SetSort { .. } | Edit::Move { .. }]);
         let shares_a_name = finding.main_names().iter().any(|name| concerned.contains(&name));

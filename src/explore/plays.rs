@@ -52,7 +52,7 @@ pub fn explore(case: &Case, threads: usize, progress: &Progress) -> Result<Repor
             .then(|| &kept[kept.len() - 1 - bot.below(kept.len()).min(bot.below(kept.len()))]);
         let play = bot.play(&controls, parent.map(|parent| (&parent.play, parent.newest)));
         let coverage = Coverage::of(&case.played_by(&play), &mut controls);
-        let newest = coverage.things.iter().filter(|(key, _)| seen.insert(**key)).map(|(_, new)| new.frame).max();
+        let newest = coverage.behaviours.iter().filter(|(key, _)| seen.insert(**key)).map(|(_, new)| new.frame).max();
         work += coverage.work;
         made += 1;
         if newest.is_some() || kept.len() < *to_check.start() {
@@ -76,7 +76,7 @@ pub fn explore(case: &Case, threads: usize, progress: &Progress) -> Result<Repor
     let mut checked = 0;
     while checked < *to_check.end() && !progress.is_cancelled() {
         let gain = |nth: usize| kept[nth].coverage.keys().filter(|key| !covered.contains(key)).count();
-        let best = (0..kept.len()).rev().max_by_key(|nth| (gain(*nth), kept[*nth].coverage.things.len()));
+        let best = (0..kept.len()).rev().max_by_key(|nth| (gain(*nth), kept[*nth].coverage.behaviours.len()));
         let Some(best) = best.filter(|best| checked < *to_check.start() || gain(*best) > 0) else { break };
         let KeptPlay { play, coverage, .. } = kept.remove(best);
         covered.extend(coverage.keys());
@@ -107,10 +107,10 @@ fn summary(controls: &Controls, plays: usize, reached: &BTreeSet<&str>) -> Strin
     }
     let names: Vec<String> = controls.buttons.iter().chain(&controls.axes).map(|name| format!("`{name}`")).collect();
     let listed = reached.iter().take(LISTED).copied().collect::<Vec<_>>().join(", ");
-    let things = match reached.len() {
+    let behaviours = match reached.len() {
         0 => "nothing new".into(),
         1..=LISTED => listed,
         all => format!("{listed}, and {} more", all - LISTED),
     };
-    format!("In {} with {}, the bot reached {things}.", words::count(plays, "play"), names.join(", "))
+    format!("In {} with {}, the bot reached {behaviours}.", words::count(plays, "play"), names.join(", "))
 }

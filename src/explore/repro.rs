@@ -56,7 +56,7 @@ impl Shrinker<'_> {
 
     /// The inputs after `start` and up to frame `last`, in groups that are kept or removed whole: a press goes with its
     /// release.
-    fn cues(&self, start: &Simulation, last: u64) -> Result<Vec<Vec<InputRef>>> {
+    fn input_groups(&self, start: &Simulation, last: u64) -> Result<Vec<Vec<InputRef>>> {
         // The last frame may be one that fails.
         let end = self.world(last).map_or(i64::MAX, |world| world.time());
         let queue = start.as_scene(&self.case.scene)?.setup.input;
@@ -124,7 +124,7 @@ impl Shrinker<'_> {
     /// Tries the frames after `first` and up to `last`, with all of their input.
     fn stretch(&self, [first, last]: [u64; 2]) -> Option<Repro> {
         let start = self.world(first).ok()?;
-        self.attempt(&start, last, &self.cues(&start, last).ok()?)
+        self.attempt(&start, last, &self.input_groups(&start, last).ok()?)
     }
 }
 
@@ -171,7 +171,7 @@ pub fn shrink(case: &Case, finding: &Finding, threads: usize, progress: &Progres
         }
     }
     let start = shrinker.world(ends[0])?;
-    let mut groups = shrinker.cues(&start, ends[1])?;
+    let mut groups = shrinker.input_groups(&start, ends[1])?;
     // Runs of inputs are removed where the finding still shows without them, in ever shorter runs.
     let mut size = groups.len();
     let mut at = 0;

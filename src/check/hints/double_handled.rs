@@ -1,11 +1,11 @@
 //! Tests for the `double-handled` hint: one press of a button, one death or one pickup is acted on twice.
 //! `hints::check` calls it with the suspects from the *survey*, which is the one traced replay of the whole play.
 //!
-//! A *reward* is an amount that a call adds to a field, or an entity that it spawns. A *hit* is a write that takes a
-//! number of another entity, such as its health, down to 0. Each test replays the frame with one thing changed, and
-//! gives either a hint or `Cleared`.
+//! A *reward* is an amount that a call adds to a field, or an entity that it spawns. A *lethal hit* is a write that
+//! takes a number of another entity, such as its health, down to 0. Each test replays the frame with one thing changed,
+//! and gives either a hint or `Cleared`.
 
-use crate::check::replay::{Context, Field, Replayer, Suspect, Traced, Trial, compare};
+use crate::check::replay::{Context, Field, Replayer, SuspectedBug, Traced, Trial, compare};
 use crate::check::report::Unproved::Cleared;
 use crate::check::report::{Finding, FindingKind, Replayed, Tested, Verdicts, first_proof};
 use crate::check::survey::{Pair, Survey, links};
@@ -27,7 +27,7 @@ const REWARD_WINDOW: Flicks = SECOND / 2;
 /// Amounts are multiplied by this and rounded, so that rewards which differ only by rounding are equal.
 const REWARD_SCALE: f64 = 1e3;
 /// To make a victim well, its number is raised by this many times the damage, so that it survives the hit.
-const HEALTHY_BLOWS: f64 = 3.0;
+const HEALTHY_HITS: f64 = 3.0;
 /// The number is raised by this much more, in case other hits are larger than that one.
 const HEALTHY_MARGIN: f64 = 50.0;
 
@@ -62,7 +62,8 @@ fn press(replayer: &Replayer, (button, frame): (&Name, u64)) -> Tested<Finding> 
     let idle = replayer.run(frame - 1, None)?.step(None, &mute, TraceLevel::Calls)?.calls;
     // A listener's answer to the press is what it changes only when the press comes.
     let answers = |call: &Call| -> Vec<Write> {
-        let anyway = |write: &Write| idle.iter().any(|own| own.id() == call.id() && own.write_to_same(write).is_some());
+        let anyway =
+            |write: &Write| idle.iter().any(|other| other.id() == call.id() && other.write_to_same(write).is_some());
         call.writes.iter().filter(|write| is_discrete(write) && !anyway(write)).cloned().collect()
     };
     let listeners: Vec<(&Call, Vec<Write>)> =
@@ -136,15 +137,15 @@ fn death_rewards(
     replayer: &Replayer,
     traced: &Traced,
     call: &Call,
-    blow: &Write,
+    lethal: &Write,
 ) -> Replayed<Vec<(Reward, Option<Line>)>> {
-    let mut given = rewards(call, &blow.owner);
+    let mut given = rewards(call, &lethal.owner);
     if given.is_empty() {
         return Ok(given);
     }
-    let damage = blow.amount().unwrap_or(0.0).abs();
-    let healthy = blow.from.with_number(blow.from.number().unwrap_or(0.0) + HEALTHY_BLOWS * damage + HEALTHY_MARGIN);
-    let otherwise = rewards(&Trial::new(replayer, traced, call).with(blow, &healthy)?.call, &blow.owner);
+    let damage = lethal.amount().unwrap_or(0.0).abs();
+    let healthy = lethal.from.with_number(lethal.from.number().unwrap_or(0.0) + HEALTHY_HITS * damage + HEALTHY_MARGIN);
+    let otherwise = rewards(&Trial::new(replayer, traced, call).with(lethal, &healthy)?.call, &lethal.owner);
     let is_alike = |a: &Reward, b: &Reward| {
         a == b || matches!((a, b), (Reward::Adds(a, _), Reward::Adds(b, _)) if a == b && a.owner.id == call.actor().id)
     };
@@ -179,25 +180,25 @@ fn paid_twice(
 
 /// Tests a write that takes a victim's number down to 0. The death is handled twice if two callers then give the same
 /// reward, and neither would if the victim were well.
-fn after_a_blow(replayer: &Replayer, traced: &Traced, index: usize, blow: &Write) -> Tested<Finding> {
+fn after_a_hit(replayer: &Replayer, traced: &Traced, index: usize, lethal: &Write) -> Tested<Finding> {
     let mut paid = Vec::<(Call, Reward)>::new();
     let end = replayer.play.frame_at(replayer.play.clock_at(traced.frame) + REWARD_WINDOW);
     for frame in traced.frame..=end {
         let later = if frame > traced.frame { Some(replayer.trace(frame)?) } else { None };
         let (current, from) = later.as_ref().map_or((traced, index), |later| (later, 0));
-        let readers = current.calls[from..].iter().filter(|call| call.role == Role::Game && call.may_read(blow));
-        let is_gone = readers.clone().next().is_none() && replayer.run(frame, None)?.state(blow.owner.id).is_none();
+        let readers = current.calls[from..].iter().filter(|call| call.role == Role::Game && call.may_read(lethal));
+        let is_gone = readers.clone().next().is_none() && replayer.run(frame, None)?.state(lethal.owner.id).is_none();
         let may_repeat = |call: &&Call| {
             paid.is_empty()
-                || rewards(call, &blow.owner).iter().any(|(reward, _)| paid.iter().any(|(_, own)| own == reward))
+                || rewards(call, &lethal.owner).iter().any(|(reward, _)| paid.iter().any(|(_, given)| given == reward))
         };
         for call in readers.filter(may_repeat).take(EXAMPLES).collect::<Vec<&Call>>() {
-            for reward in death_rewards(replayer, current, call, blow)? {
+            for reward in death_rewards(replayer, current, call, lethal)? {
                 if let Some((first, _)) =
-                    paid.iter().find(|(first, own)| *own == reward.0 && first.actor().id != call.actor().id)
+                    paid.iter().find(|(first, given)| *given == reward.0 && first.actor().id != call.actor().id)
                 {
-                    let mut hint = paid_twice(replayer, frame, &blow.owner, [first, call], &reward);
-                    hint.details.push(format!("Neither does so while {} is above 0.", blow.label()));
+                    let mut hint = paid_twice(replayer, frame, &lethal.owner, [first, call], &reward);
+                    hint.details.push(format!("Neither does so while {} is above 0.", lethal.label()));
                     return Ok(hint);
                 }
                 paid.push((call.clone(), reward.0));
@@ -206,7 +207,7 @@ fn after_a_blow(replayer: &Replayer, traced: &Traced, index: usize, blow: &Write
         if is_gone || paid.is_empty() {
             break;
         }
-        replayer.afford()?;
+        replayer.check_budget()?;
     }
     Err(Cleared)
 }
@@ -214,12 +215,12 @@ fn after_a_blow(replayer: &Replayer, traced: &Traced, index: usize, blow: &Write
 /// Tests the deaths that the call at `index` of `frame` causes.
 fn death(replayer: &Replayer, &(frame, index): &(u64, usize)) -> Tested<Finding> {
     let traced = replayer.trace(frame)?;
-    let blows = links::lethal_writes(traced.call(index)?).take(MOST_VICTIMS);
-    first_proof(blows.map(|blow| after_a_blow(replayer, &traced, index, blow)))
+    let hits = links::lethal_writes(traced.call(index)?).take(MOST_VICTIMS);
+    first_proof(hits.map(|lethal| after_a_hit(replayer, &traced, index, lethal)))
 }
 
 /// Two calls of one frame that give the same reward.
-struct Takers<'a> {
+struct RewardedPair<'a> {
     replayer: &'a Replayer<'a>,
     frame: u64,
     calls: [&'a Call; 2],
@@ -228,7 +229,7 @@ struct Takers<'a> {
 /// The states at the end of a delay, and whether each of the two calls has given its reward.
 type LateOutcome = (Vec<(Actor, Value)>, [bool; 2]);
 
-impl Takers<'_> {
+impl RewardedPair<'_> {
     /// Replays with some of the two held back for `frames`. Returns the states when that time is over, and whether each
     /// has given its one of `rewards` by the time that both have run.
     fn with_late(&self, late: [bool; 2], frames: usize, rewards: [&Reward; 2]) -> Replayed<LateOutcome> {
@@ -247,9 +248,9 @@ impl Takers<'_> {
                 states = run.states();
             }
             for call in run.step(None, if nth < frames { &changes } else { &[] }, TraceLevel::Order)?.calls {
-                for (side, own) in self.calls.iter().enumerate() {
+                for (side, taker) in self.calls.iter().enumerate() {
                     has_given[side] |=
-                        own.actor() == call.actor() && all_rewards(&call).any(|(reward, _)| reward == *rewards[side]);
+                        taker.actor() == call.actor() && all_rewards(&call).any(|(reward, _)| reward == *rewards[side]);
                 }
             }
         }
@@ -287,13 +288,14 @@ fn pickup(replayer: &Replayer, &(frame, [first, second]): &(u64, [usize; 2])) ->
         (Reward::Adds(a, amount), Reward::Adds(b, other)) => a.path == b.path && amount == other,
         _ => a == b,
     };
-    let twin =
-        |own: (Reward, Option<Line>)| Some((all_rewards(first).find(|other| is_alike(&other.0, &own.0))?.0, own));
+    let with_its_match = |reward: (Reward, Option<Line>)| {
+        Some((all_rewards(first).find(|other| is_alike(&other.0, &reward.0))?.0, reward))
+    };
     let is_shared = first.others_read().any(|id| second.others_read().any(|other| other == id));
-    let takers = Takers { replayer, frame, calls };
-    first_proof(all_rewards(second).filter(|_| is_shared).filter_map(twin).take(MOST_VICTIMS).map(|(other, reward)| {
+    let pair = RewardedPair { replayer, frame, calls };
+    first_proof(all_rewards(second).filter(|_| is_shared).filter_map(with_its_match).take(MOST_VICTIMS).map(|(other, reward)| {
         let delays = [SOON, (REWARD_WINDOW / replayer.play.period) as usize];
-        let thing = first_proof(delays.into_iter().map(|frames| takers.used_up(frames, [&other, &reward.0])))?;
+        let thing = first_proof(delays.into_iter().map(|frames| pair.used_up(frames, [&other, &reward.0])))?;
         let mut hint = paid_twice(replayer, frame, &thing, calls, &reward);
         hint.message = format!("{} is taken twice", thing.label());
         hint.details.push("If either of them comes a moment later, only the other does.".into());
@@ -310,19 +312,22 @@ pub fn check(context: &Context, survey: &Survey, hints: &mut Verdicts) -> Result
     let may_be_shared = survey.tied.keys().any(are_listeners);
     let presses = survey.presses.iter().filter(|_| may_be_shared).map(|(button, frames)| {
         let examples = frames.iter().take(EXAMPLES).map(|frame| (button, *frame));
-        Suspect::new(format!("whether `{button}` is taken twice"), examples)
+        SuspectedBug::new(format!("whether `{button}` is taken twice"), examples)
     });
     hints.add_distinct(context.judge(presses, PRESS_SHARE, press)?);
 
     let kills = survey.lethal_calls.iter().map(|(site, calls)| {
-        Suspect::new(format!("whether a kill by `{}` counts twice", survey.graph.name(site.0)), calls.pick(EXAMPLES))
+        SuspectedBug::new(
+            format!("whether a kill by `{}` counts twice", survey.graph.name(site.0)),
+            calls.pick(EXAMPLES),
+        )
     });
     hints.add_distinct(context.judge(kills, DEATH_SHARE, death)?);
 
-    let rare = survey.twins.0.values().filter(|pairs| pairs.frames * RARE <= survey.frames);
+    let rare = survey.equal_rewards.0.values().filter(|pairs| pairs.frames * RARE <= survey.frames);
     let pickups = rare.filter_map(|pairs| {
         let (frame, _) = pairs.iter().next()?;
-        Some(Suspect::new(format!("whether two take one thing in frame {frame}"), pairs.iter().take(EXAMPLES)))
+        Some(SuspectedBug::new(format!("whether two take one thing in frame {frame}"), pairs.iter().take(EXAMPLES)))
     });
     hints.add_distinct(context.judge(pickups, DEATH_SHARE, pickup)?);
     Ok(())

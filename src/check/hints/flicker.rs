@@ -5,7 +5,7 @@
 
 use super::picture;
 use crate::check::pace::{FASTEST, FramePacing, PacedRun};
-use crate::check::replay::{Context, Key, Replayer, Suspect, Traced, Trial};
+use crate::check::replay::{Context, Key, Replayer, SuspectedBug, Traced, Trial};
 use crate::check::report::Unproved::Cleared;
 use crate::check::report::{Finding, FindingKind, Tested, Verdicts, any_of};
 use crate::check::survey::{Flip, Flips, Survey};
@@ -79,7 +79,8 @@ fn prove(replayer: &Replayer, Flip { field, since, size }: &Flip) -> Tested<Find
         .then(other, SECOND)
         .play(replayer, TraceLevel::Calls, |run, frame| flips.frame(run.clock(), apart, &frame.calls))?;
     let again = flips.found.into_iter().find(|flip| flip.field == *field).ok_or(Cleared)?;
-    let is_a_switch = size.zip(again.size).is_none_or(|(own, other)| (own / other - 1.0).abs() < SAME_SIZE_TOLERANCE);
+    let is_a_switch =
+        size.zip(again.size).is_none_or(|(played, other)| (played / other - 1.0).abs() < SAME_SIZE_TOLERANCE);
     let (reader, evidence) = witness(replayer, &frames, call, write, is_a_switch)?;
 
     let mut hint = Finding::new(FindingKind::Flicker, onset, format!("{} flips in every frame", field.label()));
@@ -105,7 +106,7 @@ pub fn check(context: &Context, survey: &Survey, hints: &mut Verdicts) -> Result
         }
     }
     let suspects = by_field.iter().map(|(_, flips)| {
-        Suspect::new(format!("whether {} flickers", flips[0].field.label()), flips.iter().copied().take(EXAMPLES))
+        SuspectedBug::new(format!("whether {} flickers", flips[0].field.label()), flips.iter().copied().take(EXAMPLES))
     });
     let verdicts = context.judge(suspects, BUDGET_SHARE, prove)?;
     let mut roots = Vec::new();

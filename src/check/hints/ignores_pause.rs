@@ -69,7 +69,7 @@ struct Pause<'a> {
     first: Traced,
     last: Traced,
     /// Those whose code ends the pause.
-    keepers: Vec<Actor>,
+    enders: Vec<Actor>,
     running: Vec<RunningField>,
 }
 
@@ -88,7 +88,7 @@ impl<'a> Pause<'a> {
         let (first, second, last) = (replayer.trace(first)?, replayer.trace(first + 1)?, replayer.trace(last)?);
         let sets_the_pace =
             |call: &&Call| call.lives.iter().any(|life| matches!(life, Life::Controlled(what) if what == "time_scale"));
-        let keepers = last.calls.iter().filter(sets_the_pace).map(|call| call.actor().clone()).collect();
+        let enders = last.calls.iter().filter(sets_the_pace).map(|call| call.actor().clone()).collect();
         let mut running = Vec::new();
         for call in first.calls.iter().filter(|call| call.role == Role::Game) {
             // What is added and cleared again in each frame starts every frame alike.
@@ -100,7 +100,7 @@ impl<'a> Pause<'a> {
                 running.push(RunningField { call: call.clone(), write: write.clone() });
             }
         }
-        Ok(Self { replayer, survey, first, last, keepers, running })
+        Ok(Self { replayer, survey, first, last, enders, running })
     }
 
     /// The calls in the pause's last frame, of other code than its writer's, that may read a running field.
@@ -112,12 +112,12 @@ impl<'a> Pause<'a> {
     /// The changes that hold `suspects` in the last frame. Whoever times the pause by one of them must still end it. So
     /// that code alone sees the played value, and the field's other readers wait a frame.
     fn hold_in_the_last_frame(&self, suspects: &[&RunningField]) -> Vec<Change> {
-        let is_a_keeper = |call: &Call| self.keepers.contains(call.actor());
+        let is_an_ender = |call: &Call| self.enders.contains(call.actor());
         let mut changes = Vec::new();
         for field in suspects {
-            if is_a_keeper(&field.call) || self.readers(field).any(is_a_keeper) {
+            if is_an_ender(&field.call) || self.readers(field).any(is_an_ender) {
                 changes.extend(field.as_played(&self.last));
-                let others = self.readers(field).filter(|call| !is_a_keeper(call));
+                let others = self.readers(field).filter(|call| !is_an_ender(call));
                 changes.extend(others.map(|call| Change::Skip(call.actor().id)));
             } else {
                 changes.push(field.hold());
@@ -134,11 +134,11 @@ impl<'a> Pause<'a> {
         for frame in first..=end.max(play.last().min(last + 1)) {
             let mut changes = Vec::new();
             if treatment == Treatment::LongerBefore(frame) {
-                let is_a_suspect = |field: &RunningField| suspects.iter().any(|own| own.write == field.write);
+                let is_a_suspect = |field: &RunningField| suspects.iter().any(|suspect| suspect.write == field.write);
                 let played = if frame == first { &self.first } else { &self.last };
                 let others = self.running.iter().filter(|field| !is_a_suspect(field));
                 changes.extend(others.filter_map(|field| field.as_played(played)));
-                let waiting = self.keepers.iter().map(|keeper| Change::Delay(keeper.name.clone()));
+                let waiting = self.enders.iter().map(|ender| Change::Delay(ender.name.clone()));
                 let extra: Vec<Change> = changes.iter().cloned().chain(waiting).chain([Change::ExtraFrame]).collect();
                 for _ in 0..LONGER / play.period {
                     run.step(Some(play.period), &extra, TraceLevel::Nothing)?;
@@ -160,30 +160,30 @@ impl<'a> Pause<'a> {
 
     /// The states after two more frames of no time, in which whatever only shows another field catches up. With `like`,
     /// the running fields first take their values from those states, and so does any stamp that was taken from one.
-    fn settle(&self, mut run: Runner, like: Option<&States>) -> Replayed<Vec<(Actor, Value)>> {
+    fn caught_up(&self, mut run: Runner, like: Option<&States>) -> Replayed<Vec<(Actor, Value)>> {
         let states = run.states();
         let differences: Vec<StateDifference> =
             like.iter().flat_map(|like| compare::unequal_fields(&states, like)).collect();
-        let offset = |own: &StateDifference| Some(own.got.number()? - own.other.number()?);
-        let offsets: Vec<f64> = differences.iter().filter(|own| self.runs(&own.field)).filter_map(offset).collect();
-        let is_a_stamp = |own: &StateDifference| {
-            offset(own).is_some_and(|own| offsets.iter().any(|other| compare::near(own, *other, 0.0, true)))
+        let offset = |part: &StateDifference| Some(part.got.number()? - part.other.number()?);
+        let offsets: Vec<f64> = differences.iter().filter(|part| self.runs(&part.field)).filter_map(offset).collect();
+        let is_a_stamp = |part: &StateDifference| {
+            offset(part).is_some_and(|by| offsets.iter().any(|other| compare::near(by, *other, 0.0, true)))
         };
-        let equal = differences.iter().filter(|own| self.runs(&own.field) || is_a_stamp(own));
-        let set = |own: &StateDifference| Change::set(&own.field.owner, &own.field.path, own.other.clone());
+        let equal = differences.iter().filter(|part| self.runs(&part.field) || is_a_stamp(part));
+        let set = |part: &StateDifference| Change::set(&part.field.owner, &part.field.path, part.other.clone());
         run.step(Some(0), &equal.map(set).collect::<Vec<Change>>(), TraceLevel::Nothing)?;
         run.step(Some(0), &[], TraceLevel::Nothing)?;
         Ok(run.states())
     }
 
     fn runs(&self, field: &Field) -> bool {
-        self.running.iter().any(|own| own.write.key() == field.key())
+        self.running.iter().any(|running| running.write.key() == field.key())
     }
 
     /// The kinds and tasks that go by real time: those that end the pause or run in it, and those that read a clock
     /// which does. A menu is among them, and its own state is no part of the play.
-    fn timekeepers(&self) -> BTreeSet<&Name> {
-        let mut groups: BTreeSet<&Name> = self.keepers.iter().map(Actor::group).collect();
+    fn real_time_users(&self) -> BTreeSet<&Name> {
+        let mut groups: BTreeSet<&Name> = self.enders.iter().map(Actor::group).collect();
         for field in &self.running {
             groups.extend([field.call.actor().group(), field.write.owner.group()]);
             groups.extend(self.clock_readers(field).map(|call| call.actor().group()));
@@ -194,15 +194,17 @@ impl<'a> Pause<'a> {
     /// The code that reads the field, if it is a clock, but for that which ends the pause.
     fn clock_readers<'s>(&'s self, field: &'s RunningField) -> impl Iterator<Item = &'s Call> {
         let is_a_clock = field.is_a_clock(self.replayer.play, self.first.frame);
-        self.readers(field).filter(move |call| is_a_clock && !self.keepers.contains(call.actor()))
+        self.readers(field).filter(move |call| is_a_clock && !self.enders.contains(call.actor()))
     }
 
-    /// Whether a field is part of the play. One that only timekeepers write to themselves is, if it moves in game time.
-    fn is_play(&self, difference: &StateDifference, timekeepers: &BTreeSet<&Name>) -> bool {
+    /// Whether a field is part of the play. One that only the users of real time write to themselves is, if it moves in
+    /// game time.
+    fn is_play(&self, difference: &StateDifference, real_time_users: &BTreeSet<&Name>) -> bool {
         let (field, graph) = (&difference.field, &self.survey.graph);
         let slot = graph.slot(&field.owner, &field.path);
         let mut code = slot.iter().flat_map(|slot| graph.writers_of(slot)).map(|site| graph.name(site.0));
-        let is_bookkeeping = timekeepers.contains(field.owner.group()) && code.all(|own| timekeepers.contains(own));
+        let is_bookkeeping =
+            real_time_users.contains(field.owner.group()) && code.all(|writer| real_time_users.contains(writer));
         let moves = matches!(difference.got, Value::Float(_) | Value::F32(_)) && self.survey.speeds.of(field) > 0.0;
         (moves || !is_bookkeeping) && !self.runs(field) && !self.replayer.is_unstable(field)
     }
@@ -212,25 +214,27 @@ impl<'a> Pause<'a> {
         let play = self.replayer.play;
         let (first, last) = (self.first.frame, self.last.frame);
         let group = suspects[0].write.owner.group();
-        let timekeepers = self.timekeepers();
+        let real_time_users = self.real_time_users();
         let is_reached = |actor: &Actor| self.survey.graph.reaches(group, actor.group());
         let start = self.replayer.run(first - 1, None)?.states();
         first_proof(COMPARED_AFTER.into_iter().map(|after| {
-            self.replayer.afford()?;
+            self.replayer.check_budget()?;
             let end = play.frame_at(play.clock_at(last) + after);
             let held_run = self.play(suspects, Treatment::Held, end)?;
             let like = held_run.states();
-            let held = self.settle(held_run, None)?;
+            let held = self.caught_up(held_run, None)?;
             let compare_with = |treatment: Treatment| -> Tested<Finding> {
-                let other = self.settle(self.play(suspects, treatment, end)?, Some(&like))?;
+                let other = self.caught_up(self.play(suspects, treatment, end)?, Some(&like))?;
                 let differences: Vec<StateDifference> = compare::differing_fields(&held, &other).collect();
-                let in_play = differences.iter().filter(|own| {
-                    is_reached(&own.field.owner) && own.size() > LEAST_DIFFERENCE && self.is_play(own, &timekeepers)
+                let in_play = differences.iter().filter(|part| {
+                    is_reached(&part.field.owner)
+                        && part.size() > LEAST_DIFFERENCE
+                        && self.is_play(part, &real_time_users)
                 });
-                let in_play = in_play.min_by_key(|own| own.field.owner.group() != group);
+                let in_play = in_play.min_by_key(|part| part.field.owner.group() != group);
                 let lives = || {
                     let counts =
-                        |(actor, _): &&(Actor, Value)| is_reached(actor) && !timekeepers.contains(actor.group());
+                        |(actor, _): &&(Actor, Value)| is_reached(actor) && !real_time_users.contains(actor.group());
                     let [start, held, other] =
                         [&start, &held, &other].map(|states| states.iter().filter(counts).cloned().collect::<Vec<_>>());
                     compare::differing_lives(&start, &held, &other)
@@ -241,7 +245,7 @@ impl<'a> Pause<'a> {
                 let result = format!(
                     "After a pause of {length}, against one of no length, at the game time of frame {end}: {sentence}."
                 );
-                Ok(self.describe(suspects[0], in_play.map(|own| &own.field.owner), result))
+                Ok(self.describe(suspects[0], in_play.map(|part| &part.field.owner), result))
             };
             // Frames are best put in at the end, where a pause that times itself cannot end early. One that ends
             // through a change of state has been told to by then, and takes them at its start.
@@ -306,7 +310,7 @@ fn prove(replayer: &Replayer, survey: &Survey, frames: [u64; 2]) -> Replayed<Vec
     let mut groups = BTreeMap::<&Name, Vec<&RunningField>>::new();
     // What only the code that ends the pause writes and reads is its own timer.
     let is_shared =
-        |field: &&RunningField| !pause.keepers.contains(field.call.actor()) || pause.readers(field).next().is_some();
+        |field: &&RunningField| !pause.enders.contains(field.call.actor()) || pause.readers(field).next().is_some();
     for field in pause.running.iter().filter(is_shared) {
         groups.entry(field.write.owner.group()).or_default().push(field);
     }
@@ -320,8 +324,9 @@ pub fn check(context: &Context, survey: &Survey, hints: &mut Verdicts) -> Result
     const WHAT: &str = "what runs on during some of the pauses";
     let pauses: Vec<[u64; 2]> =
         context.play.pauses.iter().copied().filter(|[first, last]| last - first >= LEAST_PAUSE_SPAN).collect();
-    let tried = context
-        .most(&pauses[..pauses.len().min(PAUSES)], BUDGET_SHARE, |replayer, pause| prove(replayer, survey, *pause))?;
+    let tried = context.within_budget(&pauses[..pauses.len().min(PAUSES)], BUDGET_SHARE, |replayer, pause| {
+        prove(replayer, survey, *pause)
+    })?;
     if tried.len() < pauses.len() {
         hints.halted(WHAT, &Halt::OverBudget);
     }

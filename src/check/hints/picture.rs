@@ -13,7 +13,7 @@ pub fn of(drawing: &[(EntityId, Shape)], owner: EntityId) -> Vec<Shape> {
     let shows = |shape: &&Shape| {
         size(shape) > 0.0 && colour(shape).a > 0 && !matches!(shape, Shape::Text { text, .. } if text.is_empty())
     };
-    drawing.iter().filter(|(own, _)| *own == owner).map(|(_, shape)| shape).filter(shows).cloned().collect()
+    drawing.iter().filter(|(id, _)| *id == owner).map(|(_, shape)| shape).filter(shows).cloned().collect()
 }
 
 /// The length against which a move of the shape is judged.

@@ -3,7 +3,7 @@
 //! not. `hints::check` calls this with the spawns that the *survey*, the one traced replay of the whole play, has seen.
 
 use super::picture;
-use crate::check::replay::{Context, Replayer, Suspect};
+use crate::check::replay::{Context, Replayer, SuspectedBug};
 use crate::check::report::Unproved::Cleared;
 use crate::check::report::{Finding, FindingKind, Tested, Verdicts, first_proof};
 use crate::check::survey::Survey;
@@ -111,10 +111,9 @@ pub fn check(context: &Context, survey: &Survey, hints: &mut Verdicts) -> Result
     if !context.abilities.draws_the_picture {
         return Ok(());
     }
-    let suspects = survey
-        .spawns
-        .iter()
-        .map(|(kind, spawns)| Suspect::new(format!("how a new `{kind}` is first drawn"), spawns.iter().take(EXAMPLES)));
+    let suspects = survey.spawns.iter().map(|(kind, spawns)| {
+        SuspectedBug::new(format!("how a new `{kind}` is first drawn"), spawns.iter().take(EXAMPLES))
+    });
     for verdict in context.judge(suspects, BUDGET_SHARE, prove)? {
         let hint = hints.proof(verdict);
         hints.findings.extend(hint);

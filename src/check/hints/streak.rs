@@ -5,7 +5,7 @@
 
 use super::picture;
 use crate::check::pace::{FramePacing, PacedRun};
-use crate::check::replay::{Context, Replayer, Suspect, compare};
+use crate::check::replay::{Context, Replayer, SuspectedBug, compare};
 use crate::check::report::Unproved::Cleared;
 use crate::check::report::{Finding, FindingKind, Tested, Verdicts};
 use crate::check::survey::{Group, Survey};
@@ -55,7 +55,8 @@ fn teleport(frames: &[Drawn], first: usize, id: EntityId, gap: f32) -> Option<(&
     let (earlier, lately) = frames[..=first].split_at((first + 1).saturating_sub(FRAMES_PER_STEP));
     let calls = lately.iter().flat_map(|frame| &frame.calls);
     let writes = calls.flat_map(|call| call.writes.iter().map(move |write| (call, write)));
-    let is_rare = |call: &Call| earlier.iter().flat_map(|frame| &frame.calls).all(|own| own.actor() != call.actor());
+    let is_rare =
+        |call: &Call| earlier.iter().flat_map(|frame| &frame.calls).all(|other| other.actor() != call.actor());
     // Code that blends in every frame moves it by only a part of the gap.
     let seen = writes.clone().filter(|(_, write)| write.amount().is_some_and(|amount| 2.0 * amount.abs() > gap.into()));
     let unseen = writes.filter(|(call, write)| call.step.is_some() && write.is_unseen() && write.owner.id == id);
@@ -81,7 +82,7 @@ fn prove(replayer: &Replayer, &(frame, id): &(u64, EntityId)) -> Tested<Finding>
     let message = format!("{} is put elsewhere at once, and is drawn on the way there", write.owner.label());
     let mut hint = Finding::new(FindingKind::Streak, frame, message);
     hint.involve([&write.owner, call.actor()]);
-    let [x, y] = frames[first].at.map(|own| words::number(own.into()));
+    let [x, y] = frames[first].at.map(|n| words::number(n.into()));
     hint.details = vec![
         format!("At once, {} moves it by {}.", replayer.title(call), words::number(gap.into())),
         format!("At {}, it is then drawn at ({x}, {y}), where no step had it.", pacing.label()),
@@ -99,7 +100,10 @@ pub fn check(context: &Context, survey: &Survey, hints: &mut Verdicts) -> Result
         slots.flat_map(|(_, sites)| sites).any(|site| survey.fixed_sites.contains(site))
     };
     let suspects = survey.jumps.by_group.iter().filter(|(group, _)| is_stepped(group)).map(|(group, jumps)| {
-        Suspect::new(format!("how a jump of `{}` is drawn", survey.graph.name(*group)), jumps.iter().take(EXAMPLES))
+        SuspectedBug::new(
+            format!("how a jump of `{}` is drawn", survey.graph.name(*group)),
+            jumps.iter().take(EXAMPLES),
+        )
     });
     hints.add_distinct(context.judge(suspects, BUDGET_SHARE, prove)?);
     Ok(())

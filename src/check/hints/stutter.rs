@@ -151,7 +151,7 @@ fn window(replayer: &Replayer, survey: &Survey, start: u64, hints: &mut Vec<Find
     let actor = |id: EntityId| actors.iter().map(|(actor, _)| actor).find(|actor| actor.id == id);
     let drawn: Vec<&Actor> = jerky.keys().filter_map(|(id, _)| actor(*id)).collect();
     movers.retain(|(call, _)| drawn.iter().any(|drawn| survey.graph.reaches(call.actor().group(), drawn.group())));
-    let is_jerky = |own: EntityId| jerky.keys().any(|(id, _)| *id == own);
+    let is_jerky = |entity: EntityId| jerky.keys().any(|(id, _)| *id == entity);
     movers.sort_by_key(|(call, write)| {
         let moves_it = !replayer.abilities.entities_have_code && is_jerky(write.owner.id);
         (!is_jerky(call.actor().id), !moves_it, write.is_unseen())
@@ -195,7 +195,7 @@ pub fn check(context: &Context, survey: &Survey, hints: &mut Verdicts) -> Result
         starts.retain(|start| calls_in(*start) > 0);
         starts.sort_by_cached_key(|start| std::cmp::Reverse(calls_in(*start)));
     }
-    let windows = context.most(&starts, BUDGET_SHARE, |replayer, start| {
+    let windows = context.within_budget(&starts, BUDGET_SHARE, |replayer, start| {
         let mut proved = Vec::new();
         let outcome = window(replayer, survey, *start, &mut proved);
         (proved, outcome)

@@ -64,8 +64,8 @@ fn lasting_difference(
     };
     let differences = |nth: usize| compare::differing_fields(&ends[nth][0], &ends[nth][1]).filter(counts);
     let sooner: Vec<StateDifference> = differences(0).collect();
-    if let Some(own) = differences(1).find(|own| sooner.iter().any(|other| other.field == own.field)) {
-        return Ok(Ending::Differs(own.sentence(), Some(own.field)));
+    if let Some(later) = differences(1).find(|later| sooner.iter().any(|other| other.field == later.field)) {
+        return Ok(Ending::Differs(later.sentence(), Some(later.field)));
     }
     let lives = |nth: usize| compare::differing_lives(&start, &ends[nth][0], &ends[nth][1]);
     let sentence = lives(0).filter(|sooner| lives(1).as_ref() == Some(sooner)).ok_or(Cleared)?;
@@ -82,7 +82,8 @@ fn judge(replayer: &Replayer, survey: &Survey, pair: &[Actor; 2], round: usize) 
     let is_this_pair = |(a, b, _): &Pair| [a, b].iter().all(|site| groups.contains(&Some(site.0)));
     // The frames in which the survey saw the two touch the same thing come first.
     let touching = survey.tied.iter().filter(|(sites, _)| is_this_pair(sites));
-    let touching: Vec<u64> = touching.flat_map(|(_, own)| own.pick(ROUNDS - 1)).map(|(frame, ..)| *frame).collect();
+    let touching: Vec<u64> =
+        touching.flat_map(|(_, examples)| examples.pick(ROUNDS - 1)).map(|(frame, ..)| *frame).collect();
     let others = in_turns(behaviours.flat_map(|(_, behaviours)| behaviours.values()));
     let mut frames: Vec<u64> = Vec::new();
     for frame in touching.iter().chain(others.into_iter().map(|(frame, _)| frame)) {
@@ -92,8 +93,8 @@ fn judge(replayer: &Replayer, survey: &Survey, pair: &[Actor; 2], round: usize) 
     }
     // What the survey saw pass between the two has had its own tests. And two that draw from one generator get each
     // other's numbers when they are swapped, which changes the play and not the odds.
-    let is_accounted_for =
-        !touching.is_empty() || groups.iter().all(|group| group.is_some_and(|own| survey.drawing_lots.contains(&own)));
+    let is_accounted_for = !touching.is_empty()
+        || groups.iter().all(|group| group.is_some_and(|group| survey.random_users.contains(&group)));
     for frame in frames.into_iter().skip(round).step_by(ROUNDS) {
         let traced = match replayer.trace(frame) {
             Ok(traced) => traced,
@@ -127,8 +128,9 @@ pub fn check(context: &Context, survey: &Survey, known: &Verdicts) -> Result<Ver
     let tries: Vec<(usize, usize)> =
         (0..ROUNDS).flat_map(|round| (0..pairs.len()).map(move |nth| (nth, round))).collect();
     let mut rounds: Vec<Vec<Option<Tested<Finding>>>> = vec![Vec::new(); pairs.len()];
-    let tests = context
-        .most(&tries, BUDGET_SHARE, |replayer, &(nth, round)| (nth, judge(replayer, survey, &pairs[nth], round)))?;
+    let tests = context.within_budget(&tries, BUDGET_SHARE, |replayer, &(nth, round)| {
+        (nth, judge(replayer, survey, &pairs[nth], round))
+    })?;
     for (nth, test) in tests {
         rounds[nth].push(test);
     }
@@ -144,11 +146,11 @@ pub fn check(context: &Context, survey: &Survey, known: &Verdicts) -> Result<Ver
             let what = format!("the order of {} and {}", pair[0].label(), pair[1].label());
             let verdict = Verdict::new(&what, first_proof(rounds.into_iter().flatten()));
             // These replays do not clear a pair on which another test got no verdict.
-            let names_both = |own: &Untested| pair.iter().all(|actor| own.what().contains(&actor.label()));
+            let names_both = |entry: &Untested| pair.iter().all(|actor| entry.what().contains(&actor.label()));
             harmless += usize::from(matches!(verdict, Verdict::Cleared) && !known.untested.iter().any(names_both));
             if let Some(race) = verdicts.proof(verdict)
                 && (race.field.is_none()
-                    || known.findings.iter().chain(&verdicts.findings).all(|own| own.field != race.field))
+                    || known.findings.iter().chain(&verdicts.findings).all(|other| other.field != race.field))
             {
                 verdicts.findings.push(race);
             }

@@ -5,7 +5,7 @@
 //! The *survey* is the one traced replay of the whole play, and a *site* is one hook of a kind of entity, or a task. A
 //! `Trial` replays one call with a field changed, to learn whether that call uses the field or overwrites it.
 
-use crate::check::replay::{Context, Replayer, Traced, Trial, compare, thing, top};
+use crate::check::replay::{Context, Replayer, Traced, Trial, compare, top, without_axis};
 use crate::check::report::{Finding, FindingKind, Replayed, Tested, Verdicts, allow, any_of};
 use crate::check::report::{Halt, Unproved::Cleared};
 use crate::check::survey::{Graph, Overwrite, Site, Survey};
@@ -61,7 +61,7 @@ pub fn check(context: &Context, survey: &Survey, verdicts: &mut Verdicts) -> Res
     for (((_, overwriter, field), _), (verdict, allowed)) in candidates.iter().zip(results) {
         // The overwrite is the cause, however many changes it wipes out and however many parts the field has.
         for lost in verdicts.proof(verdict).into_iter().chain(allowed) {
-            let cause = (*overwriter, thing(field), allow::covers_finding(context.allows, &lost.finding));
+            let cause = (*overwriter, without_axis(field), allow::covers_finding(context.allows, &lost.finding));
             if !causes.contains(&cause) {
                 causes.push(cause);
                 found.push(lost);

@@ -3,13 +3,13 @@
 //! suspects. Of the rest of `check`, it may use `survey`, `replay` and `report`.
 
 mod ambiguous;
+mod fixes;
 mod lost_write;
 mod race;
 mod stale;
-mod together;
 
 pub use ambiguous::check as check_ambiguous_pairs;
-pub use together::settle;
+pub use fixes::combine_fixes;
 
 use super::replay::Context;
 use super::report::Verdicts;

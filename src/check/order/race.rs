@@ -162,7 +162,8 @@ fn prove_duel(replayer: &Replayer, (frame, index, victim): (u64, usize, EntityId
     let first = traced.call(index)?;
     let tie = Tie { first: first.actor().id, second: victim, by: TiedBy::List };
     let swapped = replayer.trace_with(frame, None, &orders(tie)[1])?;
-    let strikes_first = |call: &&Call| call.actor().id == victim && links::kin_killed(call).any(|id| id == tie.first);
+    let strikes_first =
+        |call: &&Call| call.actor().id == victim && links::killed_of_its_kind(call).any(|id| id == tie.first);
     let second =
         swapped.calls.iter().find(strikes_first).filter(|second| first.shares_a_list(second)).ok_or(Cleared)?;
     let ending = outcome(replayer, frame, None, tie, None)?;
@@ -271,8 +272,8 @@ fn outcome(replayer: &Replayer, frame: u64, patch: Option<&Patch>, tie: Tie, hin
     let counts = |difference: &StateDifference| {
         compare::is_alive(&start, &difference.field.owner) && !replayer.is_unstable(&difference.field)
     };
-    let size = |own: &StateDifference| {
-        if hint == Some(&own.field) && own.size() > LEAST_HINTED_DIFFERENCE { f64::INFINITY } else { own.size() }
+    let size = |part: &StateDifference| {
+        if hint == Some(&part.field) && part.size() > LEAST_HINTED_DIFFERENCE { f64::INFINITY } else { part.size() }
     };
     match compare::differing_fields(&usual, &swapped).filter(counts).max_by(|a, b| size(a).total_cmp(&size(b))) {
         Some(difference) => Ok(Ending::Differs(difference.sentence(), Some(difference.field))),
@@ -329,7 +330,6 @@ pub fn describe(
         TiedBy::Adding => ("the order of adding", "it was added first, at the same sort and priority"),
         TiedBy::Nothing => ("chance", "it happens to: no order is declared"),
     };
-
     let (message, field, why, advice) = match (clash, ending) {
         (_, Ending::Fails(failure)) => (
             format!("{} fails if {b} runs before {a}, and only {order} prevents that", failure.who()),

@@ -24,12 +24,12 @@ use crate::words;
 const BUDGET_SHARE: f64 = 0.08;
 
 /// Adds the fault behind a symptom, unless that is known already, and notes all the fields that went wrong with it.
-pub fn settle(context: &Context, survey: &Survey, symptom: &Symptom, proof: &Proof, known: &mut KnownFaults) {
+pub fn add_fault_behind(context: &Context, survey: &Survey, symptom: &Symptom, proof: &Proof, known: &mut KnownFaults) {
     let replayer = context.replayer(BUDGET_SHARE);
     if known.has(context, symptom.field) || known.explains(&replayer, survey, symptom.field, proof.runs()) {
         return;
     }
-    let outcome = Inquiry::new(&replayer, survey, symptom, proof).and_then(|inquiry| inquiry.add_fault(known));
+    let outcome = RunPair::new(&replayer, survey, symptom, proof).and_then(|pair| pair.add_fault(known));
     known.verdicts.unless_halted(&format!("why {} differs at other paces", symptom.field.label()), outcome);
 }
 
@@ -38,7 +38,7 @@ fn is_per_frame(call: &Call) -> bool {
 }
 
 /// A symptom, and all that happened in its two runs.
-struct Inquiry<'a> {
+struct RunPair<'a> {
     replayer: &'a Replayer<'a>,
     survey: &'a Survey,
     symptom: &'a Symptom<'a>,
@@ -49,7 +49,7 @@ struct Inquiry<'a> {
     frames: [Vec<Vec<Call>>; 2],
 }
 
-impl<'a> Inquiry<'a> {
+impl<'a> RunPair<'a> {
     fn new(replayer: &'a Replayer, survey: &'a Survey, symptom: &'a Symptom, proof: &'a Proof) -> Replayed<Self> {
         let [steady, faulty] = proof.runs();
         let logs = [steady.states(replayer, |_| true)?, faulty.states(replayer, |_| true)?];
@@ -111,9 +111,9 @@ impl<'a> Inquiry<'a> {
             self.calls().filter(|call| call.draws > 0).flat_map(Call::spawned).any(|actor| actor.id == id)
         };
         let own_kind = self.symptom.field.owner.group();
-        let telling = fields.filter(|field| field.owner.group() == own_kind || !came_by_chance(field.owner.id));
+        let relevant = fields.filter(|field| field.owner.group() == own_kind || !came_by_chance(field.owner.id));
         let mut fields: Vec<_> =
-            telling.map(|field| (self.onset(field).unwrap_or(self.proof.clock()), field)).collect();
+            relevant.map(|field| (self.onset(field).unwrap_or(self.proof.clock()), field)).collect();
         fields.sort_by_cached_key(|(onset, field)| (*onset, field.path == ALIVE, place_in_its_frame(field)));
         fields
     }
@@ -156,7 +156,7 @@ impl<'a> Inquiry<'a> {
     /// Whether the symptom is gone if the code of `chosen` runs at `pacing`, and that of the other `suspects` as
     /// before.
     fn is_ended_by(&self, pacing: FramePacing, chosen: &[Name], suspects: &[Name]) -> Replayed<bool> {
-        let rest: Vec<Name> = suspects.iter().filter(|own| !chosen.contains(own)).cloned().collect();
+        let rest: Vec<Name> = suspects.iter().filter(|name| !chosen.contains(name)).cloned().collect();
         let play = self.replayer.play;
         self.proof.is_ended_by(self.replayer, self.symptom, |run| run.with_code_at(play, pacing, chosen, &rest))
     }
@@ -180,7 +180,7 @@ impl<'a> Inquiry<'a> {
         while at_a_time > 1 {
             at_a_time = at_a_time.div_ceil(2);
             for innocent in culprits.clone().rchunks(at_a_time) {
-                let fewer: Vec<Name> = culprits.iter().filter(|own| !innocent.contains(own)).cloned().collect();
+                let fewer: Vec<Name> = culprits.iter().filter(|name| !innocent.contains(name)).cloned().collect();
                 if !fewer.is_empty() && ends_it(&fewer) == Some(true) {
                     culprits = fewer;
                 }
@@ -222,7 +222,7 @@ impl<'a> Inquiry<'a> {
         let mut answers =
             self.calls().filter(listens).flat_map(|call| call.writes.iter().map(move |write| (call, write)));
         answers.find(|(call, write)| {
-            let does_the_same = |own: &&Call| own.actor() == call.actor() && own.write_to_same(write).is_some();
+            let does_the_same = |other: &&Call| other.actor() == call.actor() && other.write_to_same(write).is_some();
             let [a, b] = self.frames.each_ref().map(|frames| frames.iter().flatten().filter(does_the_same).count());
             (call.actor() == writer.actor() || writer.may_read(write))
                 && a.max(b) <= MOST_ANSWERS
@@ -324,14 +324,15 @@ impl<'a> Inquiry<'a> {
 
     /// Adds what the replays with `culprits` at other paces have shown.
     fn add_intervention(&self, fault: &mut RateFault, culprits: &[Name], suspects: &[Name]) {
-        let code = words::list(culprits.iter().map(|own| format!("`{own}`")));
+        let code = words::list(culprits.iter().map(|name| format!("`{name}`")));
         let steady = self.symptom.steady.label();
         fault.evidence.push(format!("With only the code of {code} kept at {steady}, the difference is gone."));
         for culprit in culprits {
             fault.others.extend(self.calls().map(Call::actor).find(|actor| actor.group() == culprit).cloned());
         }
         // Where systems read the input themselves, one that is moved to a fixed step would lose presses.
-        let listens = |group: &Name| self.survey.listeners.iter().any(|own| self.survey.graph.name(*own) == group);
+        let listens =
+            |group: &Name| self.survey.listeners.iter().any(|reader| self.survey.graph.name(*reader) == group);
         let can_move = self.replayer.abilities.entities_have_code || !culprits.iter().any(listens);
         let fixed_step = FramePacing::Steady(self.replayer.play.fixed_step);
         if can_move
@@ -354,8 +355,9 @@ impl<'a> Inquiry<'a> {
         let suspects = self.suspects(&fields);
         let mut culprits = self.culprits(&suspects);
         // The loop that runs the fixed steps may have had to keep pace with a culprit, but it changes nothing itself.
-        culprits.retain(|own| {
-            self.calls().any(|call| call.actor().group() == own && !(call.writes.is_empty() && call.lives.is_empty()))
+        culprits.retain(|culprit| {
+            self.calls()
+                .any(|call| call.actor().group() == culprit && !(call.writes.is_empty() && call.lives.is_empty()))
         });
         let is_a_culprit = |call: &Call| call.step.is_none() && culprits.contains(call.actor().group());
         let is_related = |field: &Field| {

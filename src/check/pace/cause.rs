@@ -7,7 +7,7 @@
 
 use super::paced_run::{FramePacing, PacedRun};
 use super::proof::{Symptom, answers_input};
-use super::track::{FieldLevel, Point, Track};
+use super::track::{Track, TrackPoint, TrackedValue};
 use crate::check::replay::{Field, Replayer, compare};
 use crate::check::report::{Cause, Halt, Replayed, in_seconds};
 use crate::subject::{Call, Flicks, Line, SECOND, TraceLevel, seconds};
@@ -64,8 +64,8 @@ impl RateMeasure {
         let mut measure = Self { pacing, additions: Vec::new(), end: None };
         let mut frame = 0;
         run.play(replayer, TraceLevel::At(call.actor().id), |runner, ran| {
-            let calls = ran.calls.iter().filter(|own| own.hook == call.hook);
-            let writes: Vec<_> = calls.filter_map(|own| field.write_by(own)).collect();
+            let calls = ran.calls.iter().filter(|other| other.hook == call.hook);
+            let writes: Vec<_> = calls.filter_map(|other| field.write_by(other)).collect();
             let shares = writes.iter().flat_map(|write| {
                 write.amounts().filter(|share| share.0 == line || write.shares.is_empty() && line.is_none())
             });
@@ -91,7 +91,7 @@ impl RateMeasure {
 
     /// How much it adds in all.
     fn total(&self) -> f64 {
-        self.additions.iter().map(|own| own.amount.abs()).sum()
+        self.additions.iter().map(|added| added.amount.abs()).sum()
     }
 
     /// How much it adds in a second, soon after it begins. The first frame is left out, since it may still use a value
@@ -99,8 +99,8 @@ impl RateMeasure {
     fn speed(&self) -> f64 {
         let Some((first, later)) = self.additions.split_first() else { return 0.0 };
         let frames = (SPEED_WINDOW / self.pacing.usual()).max(1) as usize;
-        let soon = later.iter().take_while(|own| own.frame <= first.frame + frames);
-        let (sum, last) = soon.fold((0.0, first.frame), |(sum, _), own| (sum + own.amount.abs(), own.frame));
+        let soon = later.iter().take_while(|added| added.frame <= first.frame + frames);
+        let (sum, last) = soon.fold((0.0, first.frame), |(sum, _), added| (sum + added.amount.abs(), added.frame));
         sum / ((last - first.frame).max(1) as f64 * self.dt())
     }
 
@@ -113,7 +113,7 @@ impl RateMeasure {
 
 /// Whether something that is measured at each rate goes by this power of dt.
 fn goes_by_dt(measures: &[RateMeasure], power: i32, value_of: fn(&RateMeasure) -> f64) -> bool {
-    let quotients = measures.iter().map(|own| value_of(own) / own.dt().powi(power));
+    let quotients = measures.iter().map(|measure| value_of(measure) / measure.dt().powi(power));
     let (least, most) = (quotients.clone().fold(f64::MAX, f64::min), quotients.fold(0.0, f64::max));
     least > 0.0 && most < AGREEMENT * least
 }
@@ -127,19 +127,20 @@ fn is_rounded(measures: &[RateMeasure]) -> bool {
     const LEAST_UNIT: f64 = 8.0;
     /// At a rate where the change mostly rounds to nothing, the code acts at most this often.
     const HARDLY: usize = 2;
-    let all = || measures.iter().flat_map(|own| &own.additions);
-    let smallest = all().map(|own| own.amount.abs()).fold(f64::MAX, f64::min);
-    let has_multiples = all().any(|own| (own.amount.abs() / smallest).round() > 1.0);
+    let all = || measures.iter().flat_map(|measure| &measure.additions);
+    let smallest = all().map(|added| added.amount.abs()).fold(f64::MAX, f64::min);
+    let has_multiples = all().any(|added| (added.amount.abs() / smallest).round() > 1.0);
     let is_a_grid = |unit: f64, value: fn(&AddedAmount) -> f64| {
-        all().all(|own| {
-            let off = (value(own) - (value(own) / unit).round() * unit).abs();
-            unit > LEAST_UNIT * own.rounding && off <= own.rounding * (1.0 + (own.amount / unit).abs().min(LEAST_UNIT))
+        all().all(|added| {
+            let off = (value(added) - (value(added) / unit).round() * unit).abs();
+            unit > LEAST_UNIT * added.rounding
+                && off <= added.rounding * (1.0 + (added.amount / unit).abs().min(LEAST_UNIT))
         })
     };
     let mut units = UNITS.into_iter().chain(has_multiples.then_some(smallest));
     measures.iter().any(RateMeasure::is_continual)
-        && measures.iter().all(|own| own.is_continual() || own.additions.len() <= HARDLY)
-        && units.any(|unit| is_a_grid(unit, |own| own.amount) || is_a_grid(unit, |own| own.result))
+        && measures.iter().all(|measure| measure.is_continual() || measure.additions.len() <= HARDLY)
+        && units.any(|unit| is_a_grid(unit, |added| added.amount) || is_a_grid(unit, |added| added.result))
 }
 
 /// The cause whose prediction the measures bear out, if there is one.
@@ -160,8 +161,8 @@ fn by_scaling(measures: &[RateMeasure], call: &Call) -> Option<Cause> {
         return Some(Cause::MissingDt);
     }
     // A timer that can fire only once in a frame does so in every slow one, and adds the same each time at any rate.
-    let mut amounts = measures.iter().flat_map(|own| &own.additions).map(|own| own.amount);
-    let is_a_tick = amounts.next().is_some_and(|first| amounts.all(|own| compare::near(own, first, 0.0, true)));
+    let mut amounts = measures.iter().flat_map(|measure| &measure.additions).map(|added| added.amount);
+    let is_a_tick = amounts.next().is_some_and(|first| amounts.all(|amount| compare::near(amount, first, 0.0, true)));
     if is_a_tick
         && measures[0].is_continual()
         && !fastest.is_continual()
@@ -191,8 +192,8 @@ fn lacks_an_event(symptom: &Symptom, Onset { clock, tracks: [steady, faulty], ..
     let events = |track: &Track, until: Flicks| {
         let near =
             track.0.array_windows().filter(|[_, b]| (b.0 - clock).abs() <= FRAMES * symptom.coarse() && b.0 <= until);
-        let is_an_event = |[a, b]: &&[Point; 2]| match (a.1, b.1) {
-            (Some(FieldLevel::Number(a, _)), Some(FieldLevel::Number(b, _))) => 2.0 * (b - a).abs() > gap,
+        let is_an_event = |[a, b]: &&[TrackPoint; 2]| match (a.1, b.1) {
+            (Some(TrackedValue::Number(a, _)), Some(TrackedValue::Number(b, _))) => 2.0 * (b - a).abs() > gap,
             (a, b) => a != b,
         };
         near.filter(is_an_event).count()
@@ -214,7 +215,7 @@ pub fn of(replayer: &Replayer, symptom: &Symptom, onset: &Onset) -> Replayed<(Ca
             Err(halt) => return Err(halt),
         }
     }
-    measures.dedup_by_key(|own| own.pacing);
+    measures.dedup_by_key(|measure| measure.pacing);
     let is_coarser = symptom.other.longest() > symptom.steady.longest();
     let cause = by_scaling(&measures, onset.call).unwrap_or_else(|| match (symptom.steady, symptom.other) {
         (FramePacing::Offset(_), _) => Cause::SkippedTest,
@@ -227,8 +228,9 @@ pub fn of(replayer: &Replayer, symptom: &Symptom, onset: &Onset) -> Replayed<(Ca
         _ if onset.is_stuck => Cause::Sticking,
         _ => Cause::Other,
     });
-    let values =
-        measures.iter().filter_map(|own| Some(format!("{} at {}", own.end.as_ref()?.brief(), own.pacing.label())));
+    let values = measures
+        .iter()
+        .filter_map(|measure| Some(format!("{} at {}", measure.end.as_ref()?.brief(), measure.pacing.label())));
     let is_told_by_rates = symptom.other.is_steady() && measures.array_windows().any(|[a, b]| a.end != b.end);
     let sentence = format!("After {}, {} is {}.", in_seconds(symptom.length), onset.field.label(), words::list(values));
     Ok((cause, is_told_by_rates.then_some(sentence)))

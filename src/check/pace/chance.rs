@@ -141,7 +141,7 @@ fn tally(
         }
         for call in calls().filter(|_| nth >= SETTLING) {
             for (act, owner, write) in acts(survey, call, &gone) {
-                let count = counts.entry((owner.id, act.clone(), write.map(|own| own.path.clone()))).or_default();
+                let count = counts.entry((owner.id, act.clone(), write.map(|write| write.path.clone()))).or_default();
                 *count += 1;
                 let group = call.actor().group().clone();
                 let event = ChanceEvent { act, group, hook: call.hook, is_allowed: is_allowed(replayer, call, owner) };
@@ -170,13 +170,15 @@ impl ChanceEvent {
     fn is_counted_in(&self, fault: &RateFault, cause: Cause, all: &Tallies) -> bool {
         let Some(field) = &fault.field else { return false };
         let counts = all.get(&Self { act: Act::Writes(pattern(&field.path)), ..self.clone() });
-        let is_in_step =
-            |own: &ChanceTally| all[self].iter().any(|tally| (tally.start, tally.timing) == (own.start, own.timing));
-        let is_a_count = |own: &ChanceTally| {
-            cause == Cause::ChancePerFrame || own.write.as_ref().is_some_and(|write| matches!(write.to, Value::Int(_)))
+        let is_in_step = |count: &ChanceTally| {
+            all[self].iter().any(|tally| (tally.start, tally.timing) == (count.start, count.timing))
+        };
+        let is_a_count = |count: &ChanceTally| {
+            cause == Cause::ChancePerFrame
+                || count.write.as_ref().is_some_and(|write| matches!(write.to, Value::Int(_)))
         };
         self.is_by(&fault.call)
-            && counts.is_some_and(|counts| counts.iter().all(|own| is_in_step(own) && is_a_count(own)))
+            && counts.is_some_and(|counts| counts.iter().all(|count| is_in_step(count) && is_a_count(count)))
     }
 
     /// What the event would be a sign of. `is_driven` says that a known fault may be what brings it about.
@@ -190,7 +192,8 @@ impl ChanceEvent {
             // A field that moves in every frame has a test of its own, and what is replaced in every frame does not
             // pile up.
             let Act::Spawns(kind) = &self.act else { return None };
-            let kills = all.iter().filter(|(other, _)| other.act == Act::Kills(kind.clone())).flat_map(|(_, own)| own);
+            let kills =
+                all.iter().filter(|(other, _)| other.act == Act::Kills(kind.clone())).flat_map(|(_, kills)| kills);
             let killed: usize = kills.map(|tally| tally.count).sum();
             let spawned: usize = tallies.iter().map(|tally| tally.count).sum();
             return (is_driven || 2 * killed < spawned).then_some(Cause::MissingDt);
@@ -229,12 +232,12 @@ impl ChanceEvent {
         };
         let mut seen = 0;
         let comes_again = any_of(tallies.iter().cycle().zip(1..).take(REPEATS), |(tally, salt)| {
-            seen += again(tally.start, salt)?.map_or(0, |own| own.count);
+            seen += again(tally.start, salt)?.map_or(0, |repeat| repeat.count);
             Ok(seen >= FEWEST_EVENTS)
         })?;
         let busiest = tallies.iter().max_by_key(|tally| tally.count).filter(|_| comes_again).ok_or(Cleared)?;
         let &ChanceTally { start, ref call, ref write, count, rolled, ref gaps, .. } = busiest;
-        let timing = |salt: u64| again(start, salt).map(|own| own.map(|own| own.timing));
+        let timing = |salt: u64| again(start, salt).map(|tally| tally.map(|tally| tally.timing));
         let has_hidden_state = !replayer.abilities.shows_all_state;
         let goes_by_chance = || match rolled {
             0 => Ok(!has_hidden_state || self.comes_by_itself(replayer, survey, start)?),
@@ -283,8 +286,9 @@ pub fn check(
     mut moved_by_frames: Vec<RateFault>,
     known: &mut KnownFaults,
 ) -> Result<()> {
-    let scans = context
-        .most(&survey.moments, SCAN_SHARE, |replayer, frame| tally(replayer, survey, *frame, INSTANT, 0, &[]))?;
+    let scans = context.within_budget(&survey.moments, SCAN_SHARE, |replayer, frame| {
+        tally(replayer, survey, *frame, INSTANT, 0, &[])
+    })?;
     let mut all = Tallies::new();
     let scans = known.verdicts.completed("what happens by the frame, at some moments", scans);
     for (event, tally) in scans.into_iter().flatten() {

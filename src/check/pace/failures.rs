@@ -30,8 +30,9 @@ pub fn check(context: &Context, nans: &[Finding], known: &mut KnownFaults) {
         }
         let findings = known.verdicts.unless_halted(OTHER_PACES, retrace(&replayer, *pacing, paced_run));
         for finding in findings.unwrap_or_default() {
-            let blame =
-                |own: &Finding| (own.kind, own.kinds.first().cloned(), allow::covers_finding(context.allows, own));
+            let blame = |finding: &Finding| {
+                (finding.kind, finding.kinds.first().cloned(), allow::covers_finding(context.allows, finding))
+            };
             if nans.iter().chain(&found).all(|other| blame(other) != blame(&finding)) {
                 found.push(finding);
             }
@@ -65,7 +66,7 @@ fn retrace(replayer: &Replayer, pacing: FramePacing, paced_run: &PacedRun) -> Re
         if run.clock() > end {
             break;
         }
-        match run.afford() {
+        match run.check_cost() {
             Ok(()) => {}
             Err(halt) if watch.found.is_empty() => return Err(halt),
             Err(_) => break,

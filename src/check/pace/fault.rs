@@ -3,10 +3,10 @@
 //! symptom only follows from a fault that is known already. That is tried by *holding* the known faulty fields: a
 //! replay puts them back after every frame.
 
+use super::fps_meters::FpsMeters;
 use super::paced_run::{FASTEST, FramePacing, PacedRun, SLOWEST};
-use super::readouts::Readouts;
-use super::track::{FieldLevel, Point};
-use crate::check::replay::{Context, Field, Key, Replayer, thing};
+use super::track::{TrackPoint, TrackedValue};
+use crate::check::replay::{Context, Field, Key, Replayer, without_axis};
 use crate::check::report::{Cause, Curve, Finding, FindingKind, Halt, OtherPace, Replayed, Verdicts, allow, any_of};
 use crate::check::survey::Survey;
 use crate::check::wording;
@@ -62,11 +62,11 @@ impl RateFault {
 
     /// Whether both are parts of one write, as the four numbers of a rotation are.
     fn is_one_with(&self, other: &Self) -> bool {
-        let write = |own: &Self| {
-            let field = own.field.as_ref()?;
-            Some((own.call.actor().id, own.line?, field.owner.id, thing(&field.path)))
+        let write = |fault: &Self| {
+            let field = fault.field.as_ref()?;
+            Some((fault.call.actor().id, fault.line?, field.owner.id, without_axis(&field.path)))
         };
-        write(self).is_some_and(|own| Some(own) == write(other))
+        write(self).is_some_and(|first| Some(first) == write(other))
     }
 
     /// Offers the engine's remedy as the fix, if the fault no longer `shows` with it. Returns whether it did.
@@ -141,14 +141,14 @@ pub struct FailedRuns {
 pub struct KnownFaults {
     pub faults: Vec<RateFault>,
     pub verdicts: Verdicts,
-    pub readouts: Readouts,
+    pub fps_meters: FpsMeters,
     /// The runs that failed or made NaN, which `failures` plays again.
     pub failed_runs: Vec<(FramePacing, PacedRun<'static>)>,
     /// The fields that are known to depend on the rate, each with whether the scene allows that.
     keys: Vec<(Key, bool)>,
     /// The kinds and tasks whose faults cannot be switched off by holding a field still, because they spawn, fail, or
     /// make NaN.
-    uncontained: Vec<Name>,
+    cannot_be_held: Vec<Name>,
     /// How many of the faults have become findings.
     described: usize,
     /// How many of the findings have been announced.
@@ -156,9 +156,9 @@ pub struct KnownFaults {
 }
 
 impl KnownFaults {
-    pub fn new(readouts: Readouts, nans: &[Finding]) -> Self {
-        let keys = readouts.keys.iter().map(|key| (key.clone(), false)).collect();
-        let mut known = Self { readouts, keys, ..Self::default() };
+    pub fn new(fps_meters: FpsMeters, nans: &[Finding]) -> Self {
+        let keys = fps_meters.keys.iter().map(|key| (key.clone(), false)).collect();
+        let mut known = Self { fps_meters, keys, ..Self::default() };
         for finding in nans {
             known.add_failure(finding);
         }
@@ -167,7 +167,7 @@ impl KnownFaults {
 
     /// Notes a crash or a NaN, which can spread to anything that its code affects.
     pub fn add_failure(&mut self, finding: &Finding) {
-        self.uncontained.extend(finding.names.first().into_iter().chain(finding.kinds.first()).cloned());
+        self.cannot_be_held.extend(finding.names.first().into_iter().chain(finding.kinds.first()).cloned());
     }
 
     pub fn add_failed_runs(&mut self, failed: FailedRuns) {
@@ -187,7 +187,7 @@ impl KnownFaults {
         match fault.field.as_ref().filter(can_be_held) {
             Some(field) => self.add_key(field.key(), is_allowed(context, &fault.call, &field.owner)),
             None if fault.call.is_the_engines() => {}
-            None => self.uncontained.push(fault.call.actor().group().clone()),
+            None => self.cannot_be_held.push(fault.call.actor().group().clone()),
         }
         if !fault.call.is_the_engines() && !self.faults.iter().any(|other| other.is_one_with(&fault)) {
             self.faults.push(fault);
@@ -197,8 +197,8 @@ impl KnownFaults {
     /// Adds a fault that was found from a symptom. One piece of code that mishandles what happens within a frame is one
     /// thing to fix, whichever field shows it first, so it is added only once.
     pub fn add_unless_repeated(&mut self, context: &Context, fault: RateFault) {
-        let code = |own: &RateFault| {
-            (own.call.actor().group().clone(), own.call.hook, is_allowed(context, &own.call, own.call.actor()))
+        let code = |fault: &RateFault| {
+            (fault.call.actor().group().clone(), fault.call.hook, is_allowed(context, &fault.call, fault.call.actor()))
         };
         let repeats = |other: &RateFault| {
             let is_one_mistake = !other.cause.is_about_one_value() && !fault.cause.is_about_one_value();
@@ -221,7 +221,7 @@ impl KnownFaults {
     /// Whether a known fault could affect `group` at all.
     pub fn may_reach(&self, survey: &Survey, group: &Name) -> bool {
         let owners = self.keys.iter().map(|(key, _)| &key.0);
-        owners.chain(&self.uncontained).any(|from| survey.graph.reaches(from, group))
+        owners.chain(&self.cannot_be_held).any(|from| survey.graph.reaches(from, group))
     }
 
     /// Whether the field follows from the known faults, which it does if it goes otherwise in one of `runs` once those
@@ -229,7 +229,7 @@ impl KnownFaults {
     /// listed as untested and the answer is yes.
     pub fn explains(&mut self, replayer: &Replayer, survey: &Survey, field: &Field, runs: [&PacedRun; 2]) -> bool {
         let what = format!("`{}` at other paces", field.owner.group());
-        if let Some(from) = self.uncontained.iter().find(|from| survey.graph.reaches(from, field.owner.group())) {
+        if let Some(from) = self.cannot_be_held.iter().find(|from| survey.graph.reaches(from, field.owner.group())) {
             let why = format!("it differs there, which may come of the fault in `{from}`");
             self.verdicts.add_untested(Untested::new(what, why));
             return true;
@@ -238,8 +238,8 @@ impl KnownFaults {
         if held.is_empty() || !self.may_reach(survey, field.owner.group()) {
             return false;
         }
-        let differs = |free: Option<FieldLevel>, held: Option<FieldLevel>| match (free, held) {
-            (Some(FieldLevel::Number(free, rounding)), Some(FieldLevel::Number(held, _))) => {
+        let differs = |free: Option<TrackedValue>, held: Option<TrackedValue>| match (free, held) {
+            (Some(TrackedValue::Number(free, rounding)), Some(TrackedValue::Number(held, _))) => {
                 (free - held).abs() > rounding
             }
             (free, held) => free != held,
@@ -282,7 +282,7 @@ fn curves(replayer: &Replayer, field: &Field, start: u64, pacing: FramePacing) -
     }
     let curve = |pacing: FramePacing| {
         let track = PacedRun::from(start).then(pacing, LENGTH).track(replayer, field, 0).ok()?;
-        let point = |(clock, value): Point| Some([seconds(replayer.play.began + clock), value?.number()?]);
+        let point = |(clock, value): TrackPoint| Some([seconds(replayer.play.began + clock), value?.number()?]);
         let points: Vec<[f64; 2]> = track.0.into_iter().filter_map(point).collect();
         (points.len() > 1).then(|| Curve { pace: pacing.label(), points })
     };

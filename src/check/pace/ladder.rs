@@ -62,7 +62,7 @@ pub fn long_frame(play: &Play) -> Flicks {
 }
 
 /// The paces of the ladder, but for one that is the played rate.
-pub fn rungs(play: &Play) -> Vec<FramePacing> {
+pub fn other_pacings(play: &Play) -> Vec<FramePacing> {
     /// A rate within this part of the played one is as good as the same.
     const SAME_RATE_DIVISOR: u64 = 20;
     /// The middle of the ladder is the fixed step's rate, or this if that is no frame rate.
@@ -94,10 +94,11 @@ fn wrong_during_the_pace(
     clock: Flicks,
     tolerance: impl Fn(&Field) -> Option<Tolerance> + Copy,
 ) -> Vec<(Field, bool)> {
-    let frames: Vec<&TimedStates> = log.0.iter().rev().skip_while(|(own, _)| *own > clock).collect();
+    let frames: Vec<&TimedStates> = log.0.iter().rev().skip_while(|(at, _)| *at > clock).collect();
     let [last, earlier, ..] = frames[..] else { return Vec::new() };
     let earlier = reference.differences(earlier, tolerance);
-    let has_swung = |(field, gap): &(Field, f64)| earlier.iter().any(|(own, other)| own == field && gap * other < 0.0);
+    let has_swung =
+        |(field, gap): &(Field, f64)| earlier.iter().any(|(same, other)| same == field && gap * other < 0.0);
     let swinging = reference.differences(last, tolerance).into_iter().filter(has_swung).map(|(field, _)| (field, true));
     swinging.chain(reference.left_behind(last, tolerance).into_iter().map(|field| (field, false))).collect()
 }
@@ -213,15 +214,16 @@ impl LadderSuspect {
 /// Plays the other paces from as many moments as the budget allows.
 pub fn scan(context: &Context, survey: &Survey, known: &mut KnownFaults) -> Result<Vec<LadderSuspect>> {
     let play = context.play;
-    let rungs = rungs(play);
+    let other_pacings = other_pacings(play);
     let starts = survey.windows(play, LENGTH / 2);
-    let at_rates = context
-        .most(&starts, RATES_SHARE, |replayer, start| window(replayer, survey, known, *start, &rungs, &[LENGTH]))?;
+    let at_rates = context.within_budget(&starts, RATES_SHARE, |replayer, start| {
+        window(replayer, survey, known, *start, &other_pacings, &[LENGTH])
+    })?;
     let mut longs = vec![long_frame(play).min(USUAL_CLAMP), long_frame(play)];
     longs.retain(|long| *long > FramePacing::Jitter(play.period).longest());
     longs.dedup();
     let moments = if longs.is_empty() { &[] } else { &survey.moments[..] };
-    let with_long_frames = context.most(moments, LONG_FRAMES_SHARE, |replayer, frame| {
+    let with_long_frames = context.within_budget(moments, LONG_FRAMES_SHARE, |replayer, frame| {
         // What a long frame does may be over soon, or show only later.
         let each = |&long: &Flicks| {
             let pacing = FramePacing::Long(play.period, long);
@@ -229,7 +231,6 @@ pub fn scan(context: &Context, survey: &Survey, known: &mut KnownFaults) -> Resu
         };
         longs.iter().map(each).collect::<Vec<Scan>>()
     })?;
-
     if at_rates.len() < starts.len() || with_long_frames.len() < moments.len() {
         let long = format!(", and a long frame at {} of {}", with_long_frames.len(), moments.len());
         let long = if moments.is_empty() { "" } else { &long };
@@ -332,7 +333,7 @@ pub fn prove(context: &Context, survey: &Survey, suspects: Vec<LadderSuspect>, k
                 });
                 if !may_be_luck && (!proof.may_be_a_tie || class.proved_at.len() >= RECURRENCES) {
                     class.is_settled = true;
-                    blame::settle(context, survey, &symptom, &proof, known);
+                    blame::add_fault_behind(context, survey, &symptom, &proof, known);
                 }
             }
         }
@@ -345,8 +346,9 @@ pub fn prove(context: &Context, survey: &Survey, suspects: Vec<LadderSuspect>, k
     let untried = classes.iter().filter(|class| !class.is_tried).map(|class| &class.examples[0].field);
     // A physics world is many fields, and one thing to its user.
     let untried = untried.filter(|field| !known.has(context, field));
-    let things: BTreeMap<_, &Field> = untried.map(|field| ((field.owner.group(), top(&field.path)), field)).collect();
-    for ((_, path), field) in things {
+    let by_top_field: BTreeMap<_, &Field> =
+        untried.map(|field| ((field.owner.group(), top(&field.path)), field)).collect();
+    for ((_, path), field) in by_top_field {
         let what = format!("{} at other paces", Field::new(&field.owner, path).label());
         known.verdicts.add_untested(Untested::new(what, "it differs there, and finding out why would take too long"));
     }

@@ -6,23 +6,23 @@
 //!
 //! 1. Does anything happen in frames that take almost no time? `still` asks it of numbers, `chance` of events, and
 //!    `unseen` of state that cannot be read.
-//! 2. Does something that comes at even intervals fall behind? That is `cadence`.
-//! 3. Does a stretch end differently at another rate? `halving`, `presses` and `ladder` find such *symptoms*. For
+//! 2. Does something that comes at even intervals fall behind? That is `intervals`.
+//! 3. Does a stretch end differently at another rate? `subdivision`, `presses` and `ladder` find such *symptoms*. For
 //!    each, `proof` rules out luck, `blame` finds the code whose pace decides it, and `cause` names the mistake.
 
 mod blame;
-mod cadence;
 mod cause;
 mod chance;
 mod failures;
 mod fault;
-mod halving;
+mod fps_meters;
+mod intervals;
 mod ladder;
 mod paced_run;
 mod presses;
 mod proof;
-mod readouts;
 mod still;
+mod subdivision;
 mod track;
 mod unseen;
 
@@ -32,21 +32,21 @@ use super::survey::Survey;
 use crate::error::Result;
 use fault::KnownFaults;
 
-pub use ladder::{long_frame, rungs};
+pub use ladder::{long_frame, other_pacings};
 pub use paced_run::{FASTEST, FramePacing, PacedRun};
 
 /// Runs the tests, the quickest first, so that a user sees the first findings soon. `nans` are the `not-finite`
 /// findings of the play itself.
 pub fn check(context: &Context, survey: &Survey, nans: &[Finding]) -> Result<Verdicts> {
-    let mut known = KnownFaults::new(readouts::find(context), nans);
+    let mut known = KnownFaults::new(fps_meters::find(context), nans);
     let moved_by_frames = still::check(context, survey, &mut known)?;
     chance::check(context, survey, moved_by_frames, &mut known)?;
     known.announce(context);
     presses::check_fixed_steps(context, survey, &mut known)?;
     unseen::check(context, survey, &mut known)?;
     known.announce(context);
-    cadence::check(context, survey, &mut known)?;
-    halving::check(context, survey, &mut known)?;
+    intervals::check(context, survey, &mut known)?;
+    subdivision::check(context, survey, &mut known)?;
     presses::check(context, survey, &mut known)?;
     known.announce(context);
     let suspects = ladder::scan(context, survey, &mut known)?;

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashSet;
 
-use super::track::{FieldLevel, StateLog, Track};
+use super::track::{StateLog, Track, TrackedValue};
 use crate::check::replay::{Field, Key, Replayer, Runner, pattern};
 use crate::check::report::{OtherPace, Replayed};
 use crate::check::survey::Speeds;
@@ -229,7 +229,7 @@ impl<'a> PacedRun<'a> {
             let is_drawn = self.draws_its_last_frame && nth + 1 == self.dts.len();
             let frame = run.step(Some(*dt), &changes, if is_drawn { TraceLevel::CallsAndDrawing } else { level })?;
             changes = if sets_fields { self.hold_and_nudge(&frame, nth == 0, &mut nudged) } else { Vec::new() };
-            run.afford()?;
+            run.check_cost()?;
             visit(&run, frame);
         }
         Ok(())
@@ -269,7 +269,7 @@ impl<'a> PacedRun<'a> {
         let mut track = Track::default();
         self.play(replayer, TraceLevel::Nothing, |run, _| {
             if track.0.is_empty() || run.clock() >= since {
-                track.0.push((run.clock(), FieldLevel::at(run.state(field.owner.id).as_ref(), &field.path)));
+                track.0.push((run.clock(), TrackedValue::at(run.state(field.owner.id).as_ref(), &field.path)));
             }
         })?;
         Ok(track)

@@ -12,7 +12,7 @@ use super::blame;
 use super::fault::{KnownFaults, OTHER_PACES, RateFault};
 use super::paced_run::{FASTEST, FramePacing, PacedRun, SLOWEST};
 use super::proof::{FaultyRun, Proof, Symptom};
-use crate::check::replay::{ALIVE, Context, Field, Key, Replayer, Suspect, compare};
+use crate::check::replay::{ALIVE, Context, Field, Key, Replayer, SuspectedBug, compare};
 use crate::check::report::Unproved::Cleared;
 use crate::check::report::{Cause, Replayed, Tested, any_of};
 use crate::check::survey::{Site, Survey, in_turns};
@@ -78,7 +78,7 @@ struct LostPress {
 
 impl LostPress {
     /// Hands it to `blame`, as a symptom that has its proof.
-    fn settle(self, context: &Context, survey: &Survey, known: &mut KnownFaults) -> Replayed<()> {
+    fn add_fault(self, context: &Context, survey: &Survey, known: &mut KnownFaults) -> Replayed<()> {
         let Self { field, runs: [steady_run, run], clock, sentence } = self;
         let replayer = context.replayer(0.0);
         let [steady, other] = [SLOWEST, FASTEST].map(|fps| FramePacing::at(context.play, fps));
@@ -91,7 +91,7 @@ impl LostPress {
         let faulty_runs = vec![FaultyRun { gap: reference.gap(point, 0), run, points: [point; 2], is_stuck: false }];
         let tolerance = symptom.tolerance(&replayer, survey, &field);
         let proof = Proof { steady_run, reference, faulty_runs, tolerance, sentence, may_be_a_tie: false };
-        blame::settle(context, survey, &symptom, &proof, known);
+        blame::add_fault_behind(context, survey, &symptom, &proof, known);
         Ok(())
     }
 }
@@ -138,11 +138,11 @@ pub fn check(context: &Context, survey: &Survey, known: &mut KnownFaults) -> Res
     // Where systems read the input themselves, only a fixed step can miss a frame's press.
     let may_lose = context.abilities.entities_have_code || !survey.fixed_sites.is_empty();
     let suspects = survey.presses.iter().filter(|_| may_lose).map(|(button, frames)| {
-        Suspect::new(format!("presses of `{button}`"), frames.iter().take(each).map(|frame| (button, *frame)))
+        SuspectedBug::new(format!("presses of `{button}`"), frames.iter().take(each).map(|frame| (button, *frame)))
     });
     for verdict in context.judge(suspects, share, prove)? {
         if let Some(lost) = known.verdicts.proof(verdict) {
-            let outcome = lost.settle(context, survey, known);
+            let outcome = lost.add_fault(context, survey, known);
             known.verdicts.unless_halted(OTHER_PACES, outcome);
         }
     }
@@ -180,7 +180,7 @@ fn prove_doubled(replayer: &Replayer, &(frame, index): &(u64, usize)) -> Tested<
         played_steps.min(((super::long_frame(play) / play.fixed_step) as usize).saturating_sub(STEPS)).max(1);
     let longer = with_steps(usual_steps + STEPS);
     let runs = [calls_by_frame(with_steps(usual_steps))?, calls_by_frame(longer.clone())?];
-    let count = |calls: &[Call], act: &Key| calls.iter().filter(|own| acts(own).any(|own| own == *act)).count();
+    let count = |calls: &[Call], act: &Key| calls.iter().filter(|call| acts(call).any(|made| made == *act)).count();
     let goes_by_the_frame = |act: &Key| {
         let counts = |run: &[Vec<Call>]| run.iter().map(|calls| count(calls, act)).collect::<Vec<usize>>();
         [counts(&runs[0]), counts(&runs[1])] == [usual_steps, usual_steps + STEPS].map(|steps| vec![steps, 0, 0])
@@ -224,7 +224,7 @@ pub fn check_fixed_steps(context: &Context, survey: &Survey, known: &mut KnownFa
     let suspect = |site: &Site| {
         let rare = in_turns(survey.changing_calls(*site).filter(|calls| calls.frames * RARE <= survey.frames));
         let what = format!("whether `{}` takes each press once", survey.graph.name(site.0));
-        (!rare.is_empty()).then(|| Suspect::new(what, rare.into_iter().take(EXAMPLES)))
+        (!rare.is_empty()).then(|| SuspectedBug::new(what, rare.into_iter().take(EXAMPLES)))
     };
     let sites = survey.fixed_sites.iter().filter(|_| !context.abilities.entities_have_code);
     let verdicts = context.judge(sites.filter_map(suspect), BUDGET_SHARE, prove_doubled)?;

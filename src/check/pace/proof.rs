@@ -6,7 +6,7 @@
 //! that are disturbed in ways that should not matter, and they must agree with it. A *salt* seeds such a disturbance.
 
 use super::paced_run::{FASTEST, FramePacing, Nudges, PacedRun, shortened};
-use super::track::{Point, Tolerance, Track};
+use super::track::{Tolerance, Track, TrackPoint};
 use crate::check::replay::{Field, Replayer};
 use crate::check::report::Unproved::{self, Cleared};
 use crate::check::report::{Halt, OtherPace, Replayed, Tested, any_of, first_proof, in_seconds, is_proved};
@@ -69,7 +69,7 @@ pub enum Doubt {
 pub struct FaultyRun {
     pub run: PacedRun<'static>,
     /// Where the run is judged, and a second point at which it differs.
-    pub points: [Point; 2],
+    pub points: [TrackPoint; 2],
     pub gap: f64,
     /// Whether the field turns in every frame while it is judged.
     pub is_stuck: bool,
@@ -118,7 +118,7 @@ impl Proof {
         change: impl Fn(&PacedRun<'a>) -> PacedRun<'a>,
     ) -> Replayed<bool> {
         let remains = any_of(&self.faulty_runs, |faulty| {
-            replayer.afford()?;
+            replayer.check_budget()?;
             let clocks = faulty.points.map(|point| point.0);
             symptom.differs_at(replayer, &self.reference, change(&faulty.run), &clocks, self.tolerance)
         });
@@ -273,7 +273,7 @@ impl Symptom<'_> {
         let mut faulty = Vec::new();
         let mut unproved = Cleared;
         for (nth, salt) in salts.iter().enumerate() {
-            replayer.afford()?;
+            replayer.check_budget()?;
             if nth > salts.len() / 2 && faulty.is_empty() {
                 break;
             }
@@ -300,7 +300,6 @@ impl Symptom<'_> {
             let changes = Vec::from_iter((doubt == Doubt::Luck).then_some(Change::Reseed(salt)));
             PacedRun { changes, ..self.run(play, self.steady, Some(salt)).0 }
         };
-
         let judged = [began + self.length + tail(self.steady)];
         if doubt != Doubt::Sticking
             && any_of(0..EARLY_CONTROLS, |salt| self.differs_at(replayer, &reference, control(salt), &judged, usual))?
@@ -314,7 +313,7 @@ impl Symptom<'_> {
         let FaultyRun { run: faulty, points, gap, .. } = &faulty_runs[0];
         let tolerance = Tolerance { amount: (gap * CONTROL_FRACTION).max(usual.amount / 2.0), fraction: 0.0, ..usual };
         let differs = |run: PacedRun| {
-            replayer.afford()?;
+            replayer.check_budget()?;
             self.differs_at(replayer, &reference, run, &points.map(|point| point.0), tolerance)
         };
 

@@ -11,8 +11,8 @@ use rustc_hash::FxHashMap;
 
 use super::fault::{KnownFaults, RateFault, is_allowed, spread};
 use super::paced_run::{FramePacing, PacedRun, SLOWEST};
-use super::track::{FieldLevel, Tolerance};
-use crate::check::replay::{Context, Field, Key, Replayer, Suspect, thing, top};
+use super::track::{Tolerance, TrackedValue};
+use crate::check::replay::{Context, Field, Key, Replayer, SuspectedBug, top, without_axis};
 use crate::check::report::Unproved::Cleared;
 use crate::check::report::{Cause, Replayed, Tested, in_seconds};
 use crate::check::survey::{Speeds, Survey};
@@ -37,7 +37,7 @@ const FRAMES: usize = 3;
 const EXAMPLES: usize = 6;
 
 /// A field that moved in the still frames after `frame`.
-struct Mover {
+struct MovingField {
     frame: u64,
     field: Field,
     /// What the last of them added.
@@ -55,13 +55,20 @@ pub fn is_too_large(speeds: &Speeds, write: &Write, amount: f64) -> bool {
     const MARGIN: f64 = 20.0;
     /// A few frames have this part of the roundings of a second.
     const ROUNDINGS_DIVISOR: f64 = 100.0;
-    let rounding = if let Some(FieldLevel::Number(_, rounding)) = FieldLevel::of(&write.to) { rounding } else { 0.0 };
+    let rounding =
+        if let Some(TrackedValue::Number(_, rounding)) = TrackedValue::of(&write.to) { rounding } else { 0.0 };
     amount.abs() > rounding / ROUNDINGS_DIVISOR
         && amount.abs() > MARGIN * speeds.of(&Field::of(write)) * seconds(INSTANT)
 }
 
 /// The fields that keep moving one way in frames of `dt` after the played `frame`.
-fn movers(replayer: &Replayer, speeds: &Speeds, frame: u64, dt: Flicks, patch: Option<&Patch>) -> Replayed<Vec<Mover>> {
+fn moving_fields(
+    replayer: &Replayer,
+    speeds: &Speeds,
+    frame: u64,
+    dt: Flicks,
+    patch: Option<&Patch>,
+) -> Replayed<Vec<MovingField>> {
     let mut run = replayer.run(frame, patch)?;
     run.step(Some(dt), &[], TraceLevel::Nothing)?;
     let mut moving = FxHashMap::<(EntityId, Name), f64>::default();
@@ -70,7 +77,7 @@ fn movers(replayer: &Replayer, speeds: &Speeds, frame: u64, dt: Flicks, patch: O
         calls = run.step(Some(dt), &[], TraceLevel::Calls)?.calls;
         let mut sums = FxHashMap::<(EntityId, Name), (f64, &Write)>::default();
         for write in calls.iter().flat_map(|call| &call.writes) {
-            let added = FieldLevel::added(&write.from, &write.to).filter(|amount| amount.abs() < SCRAMBLED);
+            let added = TrackedValue::added(&write.from, &write.to).filter(|amount| amount.abs() < SCRAMBLED);
             sums.entry((write.owner.id, write.path.clone())).or_insert((0.0, write)).0 += added.unwrap_or(0.0);
         }
         sums.retain(|field, (sum, write)| {
@@ -81,7 +88,7 @@ fn movers(replayer: &Replayer, speeds: &Speeds, frame: u64, dt: Flicks, patch: O
             return Ok(Vec::new());
         }
     }
-    let mut found = BTreeMap::<(EntityId, Name), (f64, Mover)>::new();
+    let mut found = BTreeMap::<(EntityId, Name), (f64, MovingField)>::new();
     for (call, write) in calls.iter().flat_map(|call| call.writes.iter().map(move |write| (call, write))) {
         let key = (write.owner.id, write.path.clone());
         let Some(&amount) = moving.get(&key) else { continue };
@@ -93,7 +100,7 @@ fn movers(replayer: &Replayer, speeds: &Speeds, frame: u64, dt: Flicks, patch: O
             earlier.value = value;
         } else {
             let call = Call { writes: Vec::new(), ..call.clone() };
-            found.insert(key, (share, Mover { frame, field: Field::of(write), amount, call, line, value }));
+            found.insert(key, (share, MovingField { frame, field: Field::of(write), amount, call, line, value }));
         }
     }
     Ok(found.into_values().map(|(_, mover)| mover).collect())
@@ -101,7 +108,7 @@ fn movers(replayer: &Replayer, speeds: &Speeds, frame: u64, dt: Flicks, patch: O
 
 /// Whether the field piles up in a pause only because whatever takes it away has stopped, as a force does. The same
 /// code then wrote it before the pause too. That is a matter for the test of pauses.
-fn piles_up_in_a_pause(replayer: &Replayer, survey: &Survey, mover: &Mover) -> bool {
+fn piles_up_in_a_pause(replayer: &Replayer, survey: &Survey, mover: &MovingField) -> bool {
     let is_in = |[first, last]: &&[u64; 2]| (first - 1..*last).contains(&mover.frame);
     let Field { owner, path } = &mover.field;
     replayer.play.pauses.iter().find(is_in).is_some_and(|[first, last]| {
@@ -117,7 +124,7 @@ fn piles_up_in_a_pause(replayer: &Replayer, survey: &Survey, mover: &Mover) -> b
 
 /// One thing to fix, with some moments at which it was seen.
 struct StillSuspect {
-    examples: Vec<Mover>,
+    examples: Vec<MovingField>,
     /// The fields that it moves, each with whether that is allowed.
     keys: Vec<(Key, bool)>,
     onset: u64,
@@ -126,10 +133,10 @@ struct StillSuspect {
 }
 
 impl StillSuspect {
-    /// Each of `parts` holds the movers of one part of a field.
-    fn new(context: &Context, mut parts: Vec<Vec<Mover>>) -> Self {
+    /// Each of `parts` holds the times that one part of a field was seen to move.
+    fn new(context: &Context, mut parts: Vec<Vec<MovingField>>) -> Self {
         let all = || parts.iter().flatten();
-        let key = |mover: &Mover| {
+        let key = |mover: &MovingField| {
             let (group, path) = mover.field.key();
             let path = if parts.len() > 1 { top(&path) } else { path };
             ((group, path), is_allowed(context, &mover.call, &mover.field.owner))
@@ -139,22 +146,22 @@ impl StillSuspect {
         keys.dedup();
         let onset = all().map(|mover| mover.frame).min().unwrap_or(0);
         let moments = all().count();
-        parts.sort_by_key(|movers| std::cmp::Reverse(movers.len()));
+        parts.sort_by_key(|moving_fields| std::cmp::Reverse(moving_fields.len()));
         let each = EXAMPLES.div_ceil(parts.len());
-        let examples = parts.into_iter().flat_map(|movers| spread(movers, each, |mover| mover.frame));
+        let examples = parts.into_iter().flat_map(|moving_fields| spread(moving_fields, each, |mover| mover.frame));
         Self { examples: examples.take(2 * EXAMPLES).collect(), keys, onset, moments }
     }
 
-    /// Sorts movers into things to fix, the most often seen first.
-    fn all(context: &Context, movers: impl Iterator<Item = Mover>) -> Vec<Self> {
+    /// Sorts moving fields into things to fix, the most often seen first.
+    fn all(context: &Context, moving_fields: impl Iterator<Item = MovingField>) -> Vec<Self> {
         /// Code that moves more parts of one field than this is stepping a world of its own, as a physics engine does.
         const MOST_PARTS: usize = 6;
         /// The code, a top-level field, the line at which Rust code borrows it, and whether the fault is allowed.
         type WholeField = (Name, Hook, Name, Option<Line>, bool);
-        let mut fields = BTreeMap::<WholeField, BTreeMap<Name, Vec<Mover>>>::new();
-        for mover in movers {
-            let Mover { call, field, line, .. } = &mover;
-            let part = thing(&field.path);
+        let mut fields = BTreeMap::<WholeField, BTreeMap<Name, Vec<MovingField>>>::new();
+        for mover in moving_fields {
+            let MovingField { call, field, line, .. } = &mover;
+            let part = without_axis(&field.path);
             let borrow = line.filter(|line| !matches!(line, Line::Script { .. }));
             let whole =
                 (call.actor().group().clone(), call.hook, top(&part), borrow, is_allowed(context, call, &field.owner));
@@ -176,15 +183,15 @@ impl StillSuspect {
 /// Returns the faults without adding them, since the test of chance may explain some of them better.
 pub fn check(context: &Context, survey: &Survey, known: &mut KnownFaults) -> Result<Vec<RateFault>> {
     /// The share of the check's budget for telling a frame counter from a fault.
-    const READOUT_SHARE: f64 = 0.01;
-    let scans = context.most(&survey.moments, BUDGET_SHARE, |replayer, frame| {
-        let movers = movers(replayer, &survey.speeds, *frame, INSTANT, None)?.into_iter();
-        Ok(movers.partition::<Vec<Mover>, _>(|mover| piles_up_in_a_pause(replayer, survey, mover)))
+    const METER_SHARE: f64 = 0.01;
+    let scans = context.within_budget(&survey.moments, BUDGET_SHARE, |replayer, frame| {
+        let moving_fields = moving_fields(replayer, &survey.speeds, *frame, INSTANT, None)?.into_iter();
+        Ok(moving_fields.partition::<Vec<MovingField>, _>(|mover| piles_up_in_a_pause(replayer, survey, mover)))
     })?;
     let moments = scans.len();
     let (piling, moving): (Vec<_>, Vec<_>) =
         known.verdicts.completed("what moves by the frame, at some moments", scans).into_iter().unzip();
-    let counts = |mover: &Mover| !known.has(context, &mover.field) && !mover.call.is_the_engines();
+    let counts = |mover: &MovingField| !known.has(context, &mover.field) && !mover.call.is_the_engines();
     let suspects = StillSuspect::all(context, moving.into_iter().flatten().filter(counts));
     for mover in piling.iter().flatten() {
         if !known.has(context, &mover.field) {
@@ -192,22 +199,22 @@ pub fn check(context: &Context, survey: &Survey, known: &mut KnownFaults) -> Res
         }
     }
     let to_judge = suspects.iter().map(|StillSuspect { examples, onset, .. }| {
-        Suspect::new(examples[0].field.label(), examples.iter().map(|mover| (mover, *onset)))
+        SuspectedBug::new(examples[0].field.label(), examples.iter().map(|mover| (mover, *onset)))
     });
     let verdicts =
         context.judge(to_judge, BUDGET_SHARE, |replayer, (mover, onset)| prove(replayer, survey, mover, onset))?;
-    let replayer = context.replayer(READOUT_SHARE);
+    let replayer = context.replayer(METER_SHARE);
     let mut faults = Vec::new();
     let mut conditions = Vec::new();
     for (suspect, verdict) in suspects.iter().zip(verdicts) {
         let Some(fault) = known.verdicts.proof(verdict) else { continue };
         suspect.keys.iter().for_each(|(key, allowed)| known.add_key(key.clone(), *allowed));
-        let is_a_meter = fault.field.as_ref().is_some_and(|field| known.readouts.are_fed_by(&replayer, &field.key()));
+        let is_a_meter = fault.field.as_ref().is_some_and(|field| known.fps_meters.are_fed_by(&replayer, &field.key()));
         // Counts that one piece of code steps under one condition, as ammunition and shots, are one thing to fix.
         let is_a_count =
             matches!(suspect.examples[0].value, Value::Int(_) | Value::List(_)) && suspect.moments < moments;
         let condition = is_a_count.then_some((fault.call.actor().id, suspect.onset, suspect.moments));
-        if !is_a_meter && condition.is_none_or(|own| !conditions.contains(&own)) {
+        if !is_a_meter && condition.is_none_or(|condition| !conditions.contains(&condition)) {
             conditions.extend(condition);
             faults.push(fault);
         }
@@ -216,7 +223,7 @@ pub fn check(context: &Context, survey: &Survey, known: &mut KnownFaults) -> Res
     Ok(faults)
 }
 
-impl Mover {
+impl MovingField {
     /// The field after the still frames and one more frame of `dt`, in which it starts from `value`.
     fn after(&self, replayer: &Replayer, value: f64, dt: Flicks) -> Tested<f64> {
         let Field { owner, path } = &self.field;
@@ -271,23 +278,23 @@ impl Mover {
         let play = replayer.play;
         let run = PacedRun::from(self.frame).then(FramePacing::played(play), 2 * play.fixed_step.min(SECOND));
         let clears = |call: &Call| {
-            let left = self.field.write_by(call).and_then(|write| FieldLevel::of(&write.to));
-            call.step.is_some() && left.and_then(FieldLevel::number) == Some(0.0)
+            let left = self.field.write_by(call).and_then(|write| TrackedValue::of(&write.to));
+            call.step.is_some() && left.and_then(TrackedValue::number) == Some(0.0)
         };
         run.calls(replayer, Flicks::MAX).is_ok_and(|frames| frames.iter().flatten().any(clears))
     }
 }
 
 /// Confirms that the field moves as much in shorter frames still, and that a player could tell.
-fn prove(replayer: &Replayer, survey: &Survey, mover: &Mover, onset: u64) -> Tested<RateFault> {
+fn prove(replayer: &Replayer, survey: &Survey, mover: &MovingField, onset: u64) -> Tested<RateFault> {
     /// How long the game is run at two rates.
     const LENGTH: Flicks = SECOND * 6 / 10;
     /// A smaller fraction of the field's change goes unnoticed.
     const NOTICEABLE: f64 = 0.05;
-    let &Mover { ref field, frame, amount, .. } = mover;
+    let &MovingField { ref field, frame, amount, .. } = mover;
     let still_moves = |dt: Flicks, patch: Option<&Patch>| -> Replayed<bool> {
-        let again = movers(replayer, &survey.speeds, frame, dt, patch)?;
-        Ok(again.iter().any(|own| own.field == *field && 2.0 * own.amount / amount > 1.0))
+        let again = moving_fields(replayer, &survey.speeds, frame, dt, patch)?;
+        Ok(again.iter().any(|moved| moved.field == *field && 2.0 * moved.amount / amount > 1.0))
     };
     if !still_moves(SHORTER_INSTANT, None)? || !mover.drives_itself(replayer)? {
         return Err(Cleared);

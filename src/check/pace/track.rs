@@ -10,14 +10,14 @@ use crate::words;
 
 /// A value as far as it can be compared. A list counts by its length, and an enum by its variant.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum FieldLevel {
+pub enum TrackedValue {
     /// A number, and the most that rounding can add to it in a second.
     Number(f64, f64),
     /// A hash of anything else.
     Other(u64),
 }
 
-impl FieldLevel {
+impl TrackedValue {
     /// This gives `None` for NaN, which has a finding of its own.
     pub fn of(value: &Value) -> Option<Self> {
         /// About how many times a number is rounded in a second at the highest frame rate.
@@ -72,42 +72,42 @@ pub struct Tolerance {
 }
 
 /// A clock, and the field's value then. The value is `None` while there is no such field.
-pub type Point = (Flicks, Option<FieldLevel>);
+pub type TrackPoint = (Flicks, Option<TrackedValue>);
 
 /// One field through a run.
 #[derive(Clone, Default)]
-pub struct Track(pub Vec<Point>);
+pub struct Track(pub Vec<TrackPoint>);
 
 impl Track {
     /// The last point up to `clock`.
-    pub fn point(&self, clock: Flicks) -> Point {
-        self.0[self.0.partition_point(|(own, _)| *own <= clock).saturating_sub(1)]
+    pub fn point(&self, clock: Flicks) -> TrackPoint {
+        self.0[self.0.partition_point(|(at, _)| *at <= clock).saturating_sub(1)]
     }
 
     pub fn numbers(&self) -> impl Iterator<Item = f64> + Clone {
-        self.0.iter().filter_map(|(_, level)| (*level)?.number())
+        self.0.iter().filter_map(|(_, tracked)| (*tracked)?.number())
     }
 
-    /// How far `level` is above or below every value that the field has within `time` of `clock`. For values that are
+    /// How far `tracked` is above or below every value that the field has within `time` of `clock`. For values that are
     /// no numbers, any difference counts as 1.
-    pub fn gap(&self, (clock, level): Point, time: Flicks) -> f64 {
-        let first = self.0.partition_point(|(own, _)| *own <= clock - time).saturating_sub(1);
-        let last = self.0.partition_point(|(own, _)| *own < clock + time).min(self.0.len() - 1);
-        let near = self.0[first..=last].iter().map(|(_, level)| *level);
-        if level.is_none() || near.clone().any(|own| own.is_none() || own == level) {
+    pub fn gap(&self, (clock, tracked): TrackPoint, time: Flicks) -> f64 {
+        let first = self.0.partition_point(|(at, _)| *at <= clock - time).saturating_sub(1);
+        let last = self.0.partition_point(|(at, _)| *at < clock + time).min(self.0.len() - 1);
+        let near = self.0[first..=last].iter().map(|(_, tracked)| *tracked);
+        if tracked.is_none() || near.clone().any(|nearby| nearby.is_none() || nearby == tracked) {
             return 0.0;
         }
-        let numbers = near.filter_map(|own| own?.number());
+        let numbers = near.filter_map(|nearby| nearby?.number());
         let range = numbers.clone().reduce(f64::min).zip(numbers.reduce(f64::max));
-        let Some((FieldLevel::Number(n, rounding), (low, high))) = level.zip(range) else { return 1.0 };
+        let Some((TrackedValue::Number(n, rounding), (low, high))) = tracked.zip(range) else { return 1.0 };
         let gap = n - n.clamp(low, high);
         if gap.abs() > rounding { gap } else { 0.0 }
     }
 
     /// The gap of another run's point, if it is beyond the tolerance.
-    pub fn difference(&self, point: Point, tolerance: Tolerance) -> Option<f64> {
+    pub fn difference(&self, point: TrackPoint, tolerance: Tolerance) -> Option<f64> {
         let gap = self.gap(point, tolerance.time);
-        let number = |point: Point| point.1?.number();
+        let number = |point: TrackPoint| point.1?.number();
         let Some((here, there)) = number(self.point(point.0)).zip(number(point)) else {
             return (gap != 0.0).then_some(gap);
         };
@@ -116,7 +116,7 @@ impl Track {
     }
 
     /// The first point of `other` that differs, of those that this track lasts long enough to judge.
-    pub fn first_difference(&self, other: &Self, tolerance: Tolerance) -> Option<Point> {
+    pub fn first_difference(&self, other: &Self, tolerance: Tolerance) -> Option<TrackPoint> {
         let end = self.0.last()?.0 - tolerance.time;
         other.0.iter().copied().find(|point| point.0 <= end && self.difference(*point, tolerance).is_some())
     }
@@ -137,8 +137,8 @@ impl Track {
     }
 
     /// Words for how another run's point differs, as in "it is 5 at 24 fps, and 7 at 60 fps".
-    pub fn contrast(&self, own_pace: &str, (clock, level): Point, pace: &str) -> String {
-        match self.point(clock).1.and_then(FieldLevel::number).zip(level.and_then(FieldLevel::number)) {
+    pub fn contrast(&self, own_pace: &str, (clock, tracked): TrackPoint, pace: &str) -> String {
+        match self.point(clock).1.and_then(TrackedValue::number).zip(tracked.and_then(TrackedValue::number)) {
             Some((here, there)) => {
                 format!("it is {} at {pace}, and {} at {own_pace}", words::number(there), words::number(here))
             }
@@ -156,15 +156,15 @@ pub struct StateLog(pub Vec<TimedStates>);
 
 impl StateLog {
     pub fn track(&self, field: &Field) -> Track {
-        Track(self.0.iter().map(|(clock, states)| (*clock, level(states, field))).collect())
+        Track(self.0.iter().map(|(clock, states)| (*clock, value_in(states, field))).collect())
     }
 
     /// Whether the field lies in a list that grows or shrinks, where an index does not keep to one item.
     fn is_in_a_changing_list(&self, field: &Field, other: &States) -> bool {
         field.path.match_indices('.').any(|(end, _)| {
             let list = Field::new(&field.owner, &field.path[..end]);
-            let length = level(other, &list).filter(|level| level.number().is_some());
-            let has_another_length = |states: &States| level(states, &list).is_some_and(|own| Some(own) != length);
+            let length = value_in(other, &list).filter(|tracked| tracked.number().is_some());
+            let has_another_length = |states: &States| value_in(states, &list).is_some_and(|now| Some(now) != length);
             length.is_some() && self.0.iter().any(|(_, states)| has_another_length(states))
         })
     }
@@ -173,7 +173,7 @@ impl StateLog {
     /// that it had earlier in this log. What only measures a frame does not do that.
     pub fn left_behind(&self, other: &TimedStates, tolerance: impl Fn(&Field) -> Option<Tolerance>) -> Vec<Field> {
         let earlier = || self.0.iter().take_while(|(clock, _)| *clock < other.0);
-        let had_it = |field: &Field| earlier().any(|(_, states)| level(states, field) == level(&other.1, field));
+        let had_it = |field: &Field| earlier().any(|(_, states)| value_in(states, field) == value_in(&other.1, field));
         self.differences(other, tolerance).into_iter().map(|(field, _)| field).filter(had_it).collect()
     }
 
@@ -193,13 +193,13 @@ impl StateLog {
         let lives = lone.map(|(actor, _)| (None, Field::new(actor, ALIVE)));
         let differs = |(apart, field): (Option<f64>, Field)| {
             let tolerance = tolerance(&field).filter(|tolerance| apart.is_none_or(|apart| apart > tolerance.amount))?;
-            let gap = self.track(&field).difference((*clock, level(other, &field)), tolerance)?;
+            let gap = self.track(&field).difference((*clock, value_in(other, &field)), tolerance)?;
             (!self.is_in_a_changing_list(&field, other)).then_some((field, gap))
         };
         changed.chain(lives).filter_map(differs).collect()
     }
 }
 
-fn level(states: &States, field: &Field) -> Option<FieldLevel> {
-    FieldLevel::at(compare::state_of(states, field.owner.id), &field.path)
+fn value_in(states: &States, field: &Field) -> Option<TrackedValue> {
+    TrackedValue::at(compare::state_of(states, field.owner.id), &field.path)
 }

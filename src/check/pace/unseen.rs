@@ -90,7 +90,7 @@ fn differing_lives<'a>(usual: &'a States, other: &'a States) -> impl Iterator<It
         got: lives(usual, actor),
         other: lives(other, actor),
     };
-    usual.iter().chain(other).map(each).filter(|own| own.got != own.other)
+    usual.iter().chain(other).map(each).filter(|difference| difference.got != difference.other)
 }
 
 /// A fault, with the fields that it accounts for.
@@ -110,25 +110,25 @@ fn moment(replayer: &Replayer, known: &KnownFaults, frame: u64) -> Replayed<Vec<
         return Ok(Vec::new());
     }
     let (usual, longer) = (ending(replayer, frame, 0, 0, &[])?, ending(replayer, frame, 0, PUT_IN, &[])?);
-    let is_noticeable = |own: &StateDifference| {
-        let done = value_in(&start, &own.field).and_then(|began| gap(began, &own.got));
-        done.zip(own.gap()).is_some_and(|(done, apart)| apart > (NOTICEABLE * done).max(LEAST_DIFFERENCE))
+    let is_noticeable = |difference: &StateDifference| {
+        let done = value_in(&start, &difference.field).and_then(|began| gap(began, &difference.got));
+        done.zip(difference.gap()).is_some_and(|(done, apart)| apart > (NOTICEABLE * done).max(LEAST_DIFFERENCE))
     };
     let mut differences: Vec<StateDifference> = compare::differing_fields(&usual, &longer)
         .filter(is_noticeable)
         .chain(differing_lives(&usual, &longer))
-        .filter(|own| !known.has(replayer, &own.field) && !replayer.is_unstable(&own.field))
+        .filter(|difference| !known.has(replayer, &difference.field) && !replayer.is_unstable(&difference.field))
         .collect();
     if differences.is_empty() {
         return Ok(Vec::new());
     }
     // Those frames also take a little time, which can tip a near tie. So does a delay, which has no frame in it.
     let delayed = ending(replayer, frame, 2 * PUT_IN as Flicks * SHORTER_INSTANT, 0, &[])?;
-    differences.retain(|own| is_gone(own, &delayed));
+    differences.retain(|difference| is_gone(difference, &delayed));
     if !differences.is_empty() {
         let [fewer, more] = [PUT_IN / 2, 2 * PUT_IN].map(|put_in| ending(replayer, frame, 0, put_in, &[]));
         let (fewer, more) = (fewer?, more?);
-        differences.retain(|own| grows_with_the_frames(own, &start, [&fewer, &more]));
+        differences.retain(|difference| grows_with_the_frames(difference, &start, [&fewer, &more]));
     }
     if differences.is_empty() {
         return Ok(Vec::new());
@@ -138,7 +138,8 @@ fn moment(replayer: &Replayer, known: &KnownFaults, frame: u64) -> Replayed<Vec<
             Ok(without) => without,
             Err(halt) => return Some(Err(halt)),
         };
-        let effects: Vec<&StateDifference> = differences.iter().filter(|own| is_gone(own, &without)).collect();
+        let effects: Vec<&StateDifference> =
+            differences.iter().filter(|difference| is_gone(difference, &without)).collect();
         let shown = effects.first()?;
         let unseen = call.writes.iter().filter(|write| write.is_unseen());
         let write = unseen.min_by_key(|write| write.owner.id != shown.field.owner.id)?;
@@ -149,7 +150,7 @@ fn moment(replayer: &Replayer, known: &KnownFaults, frame: u64) -> Replayed<Vec<
              after; and not if this code is left out of them.",
             shown.sentence()
         ));
-        Some(Ok((fault, effects.iter().map(|own| own.field.key()).collect())))
+        Some(Ok((fault, effects.iter().map(|difference| difference.field.key()).collect())))
     };
     Ok(suspects.into_iter().filter_map(prove).collect())
 }
@@ -157,7 +158,7 @@ fn moment(replayer: &Replayer, known: &KnownFaults, frame: u64) -> Replayed<Vec<
 /// Tests as many moments as the budget allows, and adds one fault for each system.
 pub fn check(context: &Context, survey: &Survey, known: &mut KnownFaults) -> Result<()> {
     let moments = if context.abilities.shows_all_state { &[] } else { &survey.moments[..] };
-    let found = context.most(moments, BUDGET_SHARE, |replayer, frame| moment(replayer, known, *frame))?;
+    let found = context.within_budget(moments, BUDGET_SHARE, |replayer, frame| moment(replayer, known, *frame))?;
     let what = "whether state that cannot be seen goes by the frame, at some moments";
     let found = known.verdicts.completed(what, found);
     let mut found = known.verdicts.completed(what, found.into_iter().flatten());

@@ -138,7 +138,7 @@ pub fn differing_write_among(got: &Call, other: &Call, counts: impl Fn(&Write) -
         let key = (write.owner.id, &*write.path);
         let (a, b) = (in_got.get(&key).copied(), in_other.get(&key).copied());
         let same = a.zip(b).map_or_else(|| alike(&write.from, &write.to), |(a, b)| same_change(a, b));
-        let value = |own: Option<&Write>| own.map_or(&write.from, |own| &own.to).clone();
+        let value = |made: Option<&Write>| made.map_or(&write.from, |made| &made.to).clone();
         (!same).then(|| StateDifference { field: Field::of(write), got: value(a), other: value(b) })
     })
 }
@@ -170,10 +170,10 @@ pub fn differing_result(got: &Call, other: &Call, counts: impl Fn(&Write) -> boo
 /// part.
 fn unequal_parts(owner: &Actor, got: &Value, other: &Value) -> impl Iterator<Item = StateDifference> {
     let mut changes = got.diff(other);
-    if let (Value::Struct(own), Value::Struct(others), [whole]) = (got, other, &changes[..])
+    if let (Value::Struct(fields), Value::Struct(others), [whole]) = (got, other, &changes[..])
         && whole.path.is_empty()
     {
-        let names: BTreeSet<&Name> = own.iter().chain(others).map(|(name, _)| name).collect();
+        let names: BTreeSet<&Name> = fields.iter().chain(others).map(|(name, _)| name).collect();
         let with_every_field = |state: &Value| {
             Value::Struct(
                 names.iter().map(|name| ((*name).clone(), state.at(name).cloned().unwrap_or(Value::None))).collect(),

@@ -1,6 +1,6 @@
-//! Names a field of one entity (`Field`), and the same field in every entity of its kind (`Key`). The tests use these
-//! to group what they see, so that one fault is reported once. A *path* is dotted, as in `pos.x`, and its owner is an
-//! `Actor`: an entity or a task.
+//! Names a field of one entity (`Field`), and the same field in every entity of its kind (`Key`). The tests use
+//! these to group what they see, so that one fault is reported once. A *path* is dotted, as in `pos.x`, and its owner
+//! is an `Actor`: an entity or a task.
 
 use crate::subject::{Actor, Call, Write};
 use crate::value::{Name, join};
@@ -74,8 +74,8 @@ pub fn top(path: &str) -> Name {
     path.split('.').next().unwrap_or(path).into()
 }
 
-/// The pattern less its axis, so that `pos.x` and `pos.y`, or `vx` and `vy`, are one thing to fix.
-pub fn thing(path: &Name) -> Name {
+/// The pattern less its axis, so that `pos.x` and `pos.y`, or `vx` and `vy`, count as one field.
+pub fn without_axis(path: &Name) -> Name {
     let whole = pattern(path);
     let is_vector = |stem: &&str| stem.rsplit('.').next().is_some_and(|last| last.len() <= 1 || last.ends_with('_'));
     // A `w` at the top is a width, and one inside is part of a quaternion.

@@ -8,7 +8,7 @@ mod progress;
 mod replayer;
 mod trial;
 
-pub use field::{ALIVE, Field, Key, pattern, thing, top};
+pub use field::{ALIVE, Field, Key, pattern, top, without_axis};
 pub use progress::Progress;
-pub use replayer::{Context, Replayer, Runner, Suspect, Traced};
+pub use replayer::{Context, Replayer, Runner, SuspectedBug, Traced};
 pub use trial::{Effect, Trial};

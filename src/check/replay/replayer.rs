@@ -40,13 +40,13 @@ const FREQUENT_TASK_FRAMES: Flicks = 2;
 const LANES: usize = 2;
 
 /// Something that may be a bug, with the moments of the play at which it can be tested.
-pub struct Suspect<E> {
+pub struct SuspectedBug<E> {
     /// Its name in the report, in case it stays untested.
     what: String,
     examples: Vec<E>,
 }
 
-impl<E> Suspect<E> {
+impl<E> SuspectedBug<E> {
     pub fn new(what: String, examples: impl IntoIterator<Item = E>) -> Self {
         Self { what, examples: examples.into_iter().collect() }
     }
@@ -175,7 +175,7 @@ impl<'a> Context<'a> {
     }
 
     /// Does `work` for as many items from the front as `share` pays for.
-    pub fn most<'i, T: Sync, R: Send>(
+    pub fn within_budget<'i, T: Sync, R: Send>(
         &self,
         items: &'i [T],
         share: f64,
@@ -188,13 +188,13 @@ impl<'a> Context<'a> {
     /// are untested.
     pub fn judge<E: Copy + Sync, R: Send>(
         &self,
-        suspects: impl IntoIterator<Item = Suspect<E>>,
+        suspects: impl IntoIterator<Item = SuspectedBug<E>>,
         share: f64,
         prove: impl Fn(&Replayer, E) -> Tested<R> + Sync,
     ) -> Result<Vec<Verdict<R>>> {
         self.in_lanes(&Vec::from_iter(suspects), share, |replayer, suspect| {
             Some(replayer.try_examples(&suspect.what, &suspect.examples, |example| {
-                replayer.afford()?;
+                replayer.check_budget()?;
                 prove(replayer, *example)
             }))
         })
@@ -256,7 +256,7 @@ impl Replayer<'_> {
     }
 
     /// Fails once the replayer is so far past its allowance that even a proof in progress must stop.
-    pub fn afford(&self) -> Replayed<()> {
+    pub fn check_budget(&self) -> Replayed<()> {
         if self.used() >= MOST_OVERRUN { Err(Halt::OverBudget) } else { Ok(()) }
     }
 
@@ -426,7 +426,7 @@ impl Runner<'_> {
 
     /// An error if this one run has cost so much that it must be given up, as when a game spawns in every frame and its
     /// cost grows with the square of that.
-    pub fn afford(&self) -> Replayed<()> {
+    pub fn check_cost(&self) -> Replayed<()> {
         let most = self.replayer.allowance(MOST_SHARE_OF_ONE_RUN);
         if self.run.work() as f64 > most { Err(Halt::OverBudget) } else { Ok(()) }
     }
@@ -472,6 +472,6 @@ impl Traced {
 
     /// This frame's counterpart of a call from another replay of it.
     pub fn counterpart(&self, call: &Call) -> Option<&Call> {
-        self.calls.iter().find(|own| own.id() == call.id())
+        self.calls.iter().find(|other| other.id() == call.id())
     }
 }

@@ -157,13 +157,13 @@ impl Finding {
 
     /// Whether both are the same thing to fix, although they come from different stretches of play.
     pub(crate) fn is_like(&self, other: &Self) -> bool {
-        let identity = |own: &Self| {
-            let mut kinds = own.main_kinds().to_vec();
+        let identity = |finding: &Self| {
+            let mut kinds = finding.main_kinds().to_vec();
             kinds.sort();
             kinds.dedup();
-            let path = own.owner_and_path().map(|(_, path)| Name::from(path.split('.').next().unwrap_or(path)));
+            let path = finding.owner_and_path().map(|(_, path)| Name::from(path.split('.').next().unwrap_or(path)));
             // A broken rule is identified by its name alone.
-            (own.kind, own.rule.clone().ok_or((kinds, path)))
+            (finding.kind, finding.rule.clone().ok_or((kinds, path)))
         };
         identity(self) == identity(other)
     }

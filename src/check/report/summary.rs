@@ -120,7 +120,7 @@ impl Report {
             words::count(orders, "replay"),
         );
         let allowed = found - findings.len();
-        let hints = findings.extract_if(.., |own| own.kind.is_hint()).collect();
+        let hints = findings.extract_if(.., |finding| finding.kind.is_hint()).collect();
         let failure = play.failure.clone();
         Self { findings, hints, untested, allowed, tried, notes, harmless, was_stopped: false, failure }
     }
@@ -134,9 +134,9 @@ impl Report {
             known.sort_by_key(Finding::kind);
         }
         self.untested
-            .retain(|own| !own.is_unreached() || other.untested.iter().any(|other| other.what() == own.what()));
+            .retain(|known| !known.is_unreached() || other.untested.iter().any(|other| other.what() == known.what()));
         for new in other.untested {
-            if !new.is_unreached() && self.untested.iter().all(|own| own.what() != new.what()) {
+            if !new.is_unreached() && self.untested.iter().all(|known| known.what() != new.what()) {
                 self.untested.push(new);
             }
         }
@@ -155,12 +155,12 @@ impl Report {
         let mut lines = Vec::new();
         let mut left: Vec<&Untested> = self.untested.iter().collect();
         while let Some(first) = left.first().copied().filter(|_| lines.len() < LINES) {
-            let is_alike = |own: &&Untested| own.why() == first.why();
+            let is_alike = |entry: &&Untested| entry.why() == first.why();
             if left.iter().copied().filter(is_alike).count() < SHARING {
                 lines.push(left.remove(0).to_string());
                 continue;
             }
-            let alike: Vec<&str> = left.extract_if(.., |own| is_alike(own)).map(Untested::what).collect();
+            let alike: Vec<&str> = left.extract_if(.., |entry| is_alike(entry)).map(Untested::what).collect();
             let more =
                 if alike.len() > LISTED { format!(", and {} more", alike.len() - LISTED) } else { String::new() };
             let what = alike[..alike.len().min(LISTED)].join(", ") + more.as_str();

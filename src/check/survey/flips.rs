@@ -31,7 +31,7 @@ struct FlipRun {
     /// The signed size of the latest change.
     last: f64,
     /// Whether the field is in `Flips::found` already.
-    is_told: bool,
+    is_reported: bool,
 }
 
 /// Follows the writes of consecutive frames, and collects the fields that flip.
@@ -64,8 +64,8 @@ impl Flips {
             run.since = if goes_on { run.since } else { clock };
             run.clock = clock;
             run.last = sum;
-            if clock - run.since >= LEAST_DURATION && !run.is_told {
-                run.is_told = true;
+            if clock - run.since >= LEAST_DURATION && !run.is_reported {
+                run.is_reported = true;
                 let size = write.amount().map(|_| sum.abs());
                 self.found.push(Flip { field: Field::of(write), since: run.since, size });
             }

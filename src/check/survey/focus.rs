@@ -16,7 +16,7 @@ use crate::value::{EntityId, Name, Value};
 /// The share of the check's budget for finding entities that stand out. Those replays run every entity.
 const SWEEP_SHARE: f64 = 0.08;
 /// The share of the check's budget for finding entities that touch others.
-const MEETING_SHARE: f64 = 0.04;
+const CONTACT_SHARE: f64 = 0.04;
 /// A sweep looks at every entity at one moment. There is at most one for this many played frames, since a sweep takes
 /// several frames itself.
 const FRAMES_PER_SWEEP: usize = 8;
@@ -81,9 +81,9 @@ impl Chooser {
         Ok(())
     }
 
-    /// Chooses the entities that the call touches, and adds the kinds that it lists to `sociable`. Returns false if it
-    /// touches more than can be watched.
-    fn meet(&mut self, call: &Call, sociable: &mut FxHashSet<Name>) -> bool {
+    /// Chooses the entities that the call touches, and adds the kinds that it lists to `interacting`. Returns false if
+    /// it touches more than can be watched.
+    fn note_contacts(&mut self, call: &Call, interacting: &mut FxHashSet<Name>) -> bool {
         let actor = call.actor();
         let mut all_chosen = true;
         let changed = call.killed().chain(call.writes.iter().map(|write| &write.owner)).map(|other| other.id);
@@ -92,7 +92,7 @@ impl Chooser {
         }
         for read in &call.reads {
             if let Source::Members(kind) = &read.source {
-                sociable.insert(kind.clone());
+                interacting.insert(kind.clone());
             }
         }
         all_chosen
@@ -109,7 +109,7 @@ pub fn choose_focus(context: &Context, verdicts: &mut Verdicts) -> Focus {
     chooser.focus.one_in =
         crowds.map(|(kind, count)| (kind.clone(), (count / OF_A_KIND).next_power_of_two() as u64)).collect();
     let sweeping = context.replayer(SWEEP_SHARE);
-    let meeting = context.replayer(MEETING_SHARE);
+    let contacts = context.replayer(CONTACT_SHARE);
     if chooser.focus.one_in.is_empty() {
         return chooser.focus;
     }
@@ -135,26 +135,26 @@ pub fn choose_focus(context: &Context, verdicts: &mut Verdicts) -> Focus {
             }
         }
     }
-    let mut sociable = FxHashSet::default();
+    let mut interacting = FxHashSet::default();
     let mut all_chosen = true;
-    let (_, outcome) = meeting.stretches(STRETCH, |start, end| {
-        let mut run = meeting.run_with(start, &chooser.focus, None)?;
+    let (_, outcome) = contacts.stretches(STRETCH, |start, end| {
+        let mut run = contacts.run_with(start, &chooser.focus, None)?;
         for _ in start..end {
             let frame = run.step(None, &[], TraceLevel::Calls)?;
-            for (stranger, changes) in frame.untraced_accessors {
-                chooser.choose(stranger.id, "touches", &stranger.kind);
+            for (untraced, changes) in frame.untraced_accessors {
+                chooser.choose(untraced.id, "touches", &untraced.kind);
                 if changes {
-                    sociable.insert(stranger.kind);
+                    interacting.insert(untraced.kind);
                 }
             }
             for call in &frame.calls {
-                all_chosen &= chooser.meet(call, &mut sociable);
+                all_chosen &= chooser.note_contacts(call, &mut interacting);
             }
         }
         Ok(())
     });
     all_chosen &= verdicts.unless_halted("which members of a crowd touch others", outcome).is_some();
     let kinds = chooser.focus.one_in.iter().map(|(kind, _)| kind.clone());
-    chooser.focus.bystanders = kinds.filter(|kind| all_chosen && !sociable.contains(kind)).collect();
+    chooser.focus.bystanders = kinds.filter(|kind| all_chosen && !interacting.contains(kind)).collect();
     chooser.focus
 }

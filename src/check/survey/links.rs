@@ -48,7 +48,7 @@ impl Link {
     /// is how input reaches a fixed step in an engine that does not hand it over itself.
     pub fn relays_input(&self, calls: &[Call], abilities: Abilities) -> bool {
         let has_a_press =
-            |call: &Call| call.role == Role::Input && call.writes.iter().any(|own| own.amount().is_none());
+            |call: &Call| call.role == Role::Input && call.writes.iter().any(|write| write.amount().is_none());
         !abilities.entities_have_code
             && calls[self.reader].step.is_some()
             && calls[self.writer].step.is_none()
@@ -130,7 +130,7 @@ fn same_step_or_frame(reader: &Call, writer: &Call) -> bool {
 }
 
 /// The other entities of its own kind that an entity's call kills.
-pub fn kin_killed(call: &Call) -> impl Iterator<Item = EntityId> {
+pub fn killed_of_its_kind(call: &Call) -> impl Iterator<Item = EntityId> {
     let is_kin = |victim: &&Actor| {
         call.entity.as_ref().is_some_and(|killer| victim.kind == killer.kind && victim.id != killer.id)
     };

@@ -2,6 +2,7 @@
 //! when something new happens, and the tests choose their replays from that. Of the rest of `check`, it may use
 //! `replay` and `report`.
 
+mod equal_rewards;
 mod flips;
 mod focus;
 mod graph;
@@ -12,7 +13,6 @@ mod samples;
 mod speeds;
 mod surveyor;
 mod taint;
-mod twins;
 
 pub use flips::{Flip, Flips};
 pub use focus::choose_focus;

@@ -37,14 +37,14 @@ impl<T> Samples<T> {
         self.seen += 1;
         self.onset = self.onset.min(frame);
         self.frames += usize::from(is_new_frame);
-        let lot = if is_new_frame && self.frames <= Self::FIRST_FRAMES {
+        let rank = if is_new_frame && self.frames <= Self::FIRST_FRAMES {
             self.frames as u64
         } else {
             mix(frame, self.seen as u64)
         };
-        if self.kept.len() < Self::KEPT || self.kept.last().is_some_and(|(highest, _)| lot < *highest) {
+        if self.kept.len() < Self::KEPT || self.kept.last().is_some_and(|(highest, _)| rank < *highest) {
             self.kept.truncate(Self::KEPT - 1);
-            self.kept.insert(self.kept.partition_point(|(other, _)| *other < lot), (lot, make()));
+            self.kept.insert(self.kept.partition_point(|(other, _)| *other < rank), (rank, make()));
         }
     }
 

@@ -73,7 +73,7 @@ impl Speeds {
     /// fastest of its kind.
     pub fn of(&self, field: &Field) -> f64 {
         let key = field.key();
-        let own = self.fields.get(&(field.owner.id, field.path.clone())).filter(|_| key.1 == field.path);
-        own.map(|motion| motion.speed).or_else(|| self.kinds.get(&key).copied()).unwrap_or(0.0)
+        let of_the_entity = self.fields.get(&(field.owner.id, field.path.clone())).filter(|_| key.1 == field.path);
+        of_the_entity.map(|motion| motion.speed).or_else(|| self.kinds.get(&key).copied()).unwrap_or(0.0)
     }
 }

@@ -10,6 +10,7 @@ use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
+use super::equal_rewards::EqualRewards;
 use super::flips::Flips;
 use super::graph::{Graph, Group, Site};
 use super::jumps::Jumps;
@@ -17,7 +18,6 @@ use super::links::{self, Link};
 use super::overwrites::Overwrites;
 use super::samples::{ByBehaviour, Samples, in_turns};
 use super::speeds::Speeds;
-use super::twins::Twins;
 use crate::check::replay::{ALIVE, Context, Key, pattern, top};
 use crate::check::report::{FindingKind, Halt, Verdicts, allow};
 use crate::error::Error;
@@ -45,7 +45,7 @@ pub struct Survey {
     /// Reads of a field that a later call of the frame changes, each with its frame, by reader and writer.
     pub stale: BTreeMap<Pair, ByBehaviour<(u64, Link)>>,
     /// Reads that come after the write only by luck, because nothing orders the writer first.
-    pub lucky: BTreeMap<Pair, ByBehaviour<(u64, Link)>>,
+    pub fresh_by_luck: BTreeMap<Pair, ByBehaviour<(u64, Link)>>,
     /// The frames in which one site read what another had written before it.
     pub fresh: BTreeMap<(Site, Site), ByBehaviour<u64>>,
     /// Pairs of calls that touch the same thing in an undeclared order: the frame, and the index of each call.
@@ -57,7 +57,7 @@ pub struct Survey {
     /// Fields that go back and forth in every frame.
     pub flips: Flips,
     /// Pairs of calls that give the same reward in one frame.
-    pub twins: Twins,
+    pub equal_rewards: EqualRewards,
     /// Sudden moves of what is drawn.
     pub jumps: Jumps,
     /// The game's code that changes something in a fixed step.
@@ -65,7 +65,7 @@ pub struct Survey {
     /// The kinds and tasks that read the input.
     pub listeners: BTreeSet<Group>,
     /// The kinds and tasks that draw random numbers.
-    pub drawing_lots: BTreeSet<Group>,
+    pub random_users: BTreeSet<Group>,
     /// The fields that the game's own code writes. They are noted only in a game that is made of systems.
     written_by_the_game: FxHashSet<Key>,
     /// The same for the code of the engine and of libraries.
@@ -113,13 +113,13 @@ struct Surveyor {
     /// Frames and indexes of calls, by site and behaviour.
     calls: FxHashMap<(Site, u64), Samples<(u64, usize)>>,
     /// The last frame's stale reads. A late reader shows what it missed only in its next call.
-    late: Vec<Late>,
+    pending: Vec<PendingRead>,
     /// The task that takes the input.
     input: Option<EntityId>,
 }
 
-/// A stale read that is filed only once the reader's call in the next frame has been seen.
-struct Late {
+/// A stale read that is added to the survey only once the reader's call in the next frame has been seen.
+struct PendingRead {
     pair: Pair,
     reader: EntityId,
     behaviour: u64,
@@ -155,7 +155,7 @@ impl Survey {
                 also(frame, &ran.calls);
                 Ok(())
             });
-            surveyor.file_late(&[], &[]);
+            surveyor.add_stale_reads(&[], &[]);
             outcome
         });
         surveyor.survey.halt = outcome.err();
@@ -165,12 +165,12 @@ impl Survey {
         }
         survey.speeds.finish();
         survey.graph.finish();
-        let telling =
+        let sampled =
             in_turns(survey.calls.values().flat_map(ByBehaviour::values)).into_iter().map(|(frame, _)| *frame);
         let mut others = (context.play.first + 1..=context.play.last()).collect::<Vec<u64>>();
         let mut seen = FxHashSet::default();
         others.sort_by_cached_key(|frame| mix(0, *frame));
-        survey.moments = telling.chain(others).filter(|frame| seen.insert(*frame)).collect();
+        survey.moments = sampled.chain(others).filter(|frame| seen.insert(*frame)).collect();
         survey
     }
 
@@ -253,12 +253,12 @@ impl Surveyor {
             let site = (group, call.hook);
             let behaviour = behaviour(call);
             self.calls.entry((site, behaviour)).or_default().offer(frame, || (frame, call.index));
-            self.edges(call, site);
+            self.add_edges(call, site);
             if call.reads_frame_number() {
                 let stamped = call.writes.iter().filter(|write| write.to == Value::Int(frame as i64));
                 self.survey.stamps.extend(stamped.map(Write::key));
             }
-            for victim in links::kin_killed(call) {
+            for victim in links::killed_of_its_kind(call) {
                 self.survey.duels.entry(site).or_default().offer(frame, || (frame, call.index, victim));
             }
             self.note_lives(frame, call, site, calls);
@@ -266,7 +266,7 @@ impl Surveyor {
                 self.survey.fixed_sites.insert(site);
             }
             if call.draws > 0 {
-                self.survey.drawing_lots.insert(group);
+                self.survey.random_users.insert(group);
             }
             if !context.abilities.entities_have_code {
                 let Survey { written_by_the_game, written_by_the_engine, .. } = &mut self.survey;
@@ -275,9 +275,9 @@ impl Surveyor {
             }
             marks.push((site, behaviour));
         }
-        self.file_late(calls, &marks);
+        self.add_stale_reads(calls, &marks);
         let survey = &mut self.survey;
-        survey.twins.frame(frame, calls);
+        survey.equal_rewards.frame(frame, calls);
         survey.overwrites.frame(frame, calls, |call| marks[call.index].0);
         let is_button = |write: &&Write| write.amount().is_none_or(|amount| amount.abs() == 1.0);
         let presses =
@@ -305,26 +305,26 @@ impl Surveyor {
             (marks[a].0, marks[b].0, allow::covers_calls(context.allows, kind, &calls[a], &calls[b]))
         };
         for link in &links {
-            let did = mix(marks[link.reader].1, hash_text(&top(&link.write(calls).path)));
-            let did = did ^ u64::from(link.relays_input(calls, context.abilities));
+            let read_behaviour = mix(marks[link.reader].1, hash_text(&top(&link.write(calls).path)));
+            let read_behaviour = read_behaviour ^ u64::from(link.relays_input(calls, context.abilities));
             if link.is_stale(calls) {
-                self.late.push(Late {
+                self.pending.push(PendingRead {
                     pair: pair(FindingKind::StaleRead, link.reader, link.writer),
                     reader: calls[link.reader].actor().id,
-                    behaviour: did,
+                    behaviour: read_behaviour,
                     example: (frame, *link),
                 });
             } else if link.writer < link.reader {
                 let examples = survey.fresh.entry((marks[link.reader].0, marks[link.writer].0)).or_default();
-                examples.offer(did, frame, || frame);
+                examples.offer(read_behaviour, frame, || frame);
                 let (reader, writer, write) = link.parts(calls);
                 if context.abilities.has_ambiguous_order
                     && reader.write_to_same(write).is_none()
                     && context.subject.minds_order(reader, writer)
                     && context.subject.tie(writer, reader, calls).is_some_and(|tie| tie.by == TiedBy::Nothing)
                 {
-                    let examples = survey.lucky.entry(pair(FindingKind::StaleRead, link.reader, link.writer));
-                    examples.or_default().offer(did, frame, || (frame, *link));
+                    let examples = survey.fresh_by_luck.entry(pair(FindingKind::StaleRead, link.reader, link.writer));
+                    examples.or_default().offer(read_behaviour, frame, || (frame, *link));
                 }
             }
         }
@@ -356,16 +356,16 @@ impl Surveyor {
         }
     }
 
-    /// Files the last frame's stale reads by what each reader did then, and by what it does in `calls`.
-    fn file_late(&mut self, calls: &[Call], marks: &[(Site, u64)]) {
-        if self.late.is_empty() {
+    /// Adds the last frame's stale reads, sorted by what each reader did then, and by what it does in `calls`.
+    fn add_stale_reads(&mut self, calls: &[Call], marks: &[(Site, u64)]) {
+        if self.pending.is_empty() {
             return;
         }
         let mut next: FxHashMap<(EntityId, Hook), u64> = FxHashMap::default();
         for (call, (_, behaviour)) in calls.iter().zip(marks) {
             *next.entry((call.actor().id, call.hook)).or_default() |= behaviour;
         }
-        for Late { pair, reader, behaviour, example } in self.late.drain(..) {
+        for PendingRead { pair, reader, behaviour, example } in self.pending.drain(..) {
             let then = next.get(&(reader, pair.0.1)).copied().unwrap_or(0);
             self.survey.stale.entry(pair).or_default().offer(mix(behaviour, then), example.0, || example);
         }
@@ -386,7 +386,7 @@ impl Surveyor {
     }
 
     /// Adds what the call reads, writes, spawns and kills to the graph.
-    fn edges(&mut self, call: &Call, site: Site) {
+    fn add_edges(&mut self, call: &Call, site: Site) {
         if call.role == Role::Input {
             self.input = Some(call.task.id);
             self.note_group(&call.task);

@@ -38,7 +38,7 @@ pub fn feeds_the_engine(replayer: &Replayer, traced: &Traced, reader: &Call) -> 
         // The engine also derives positions from what the reader has moved, and that feeds nothing.
         let is_derived = |write: &Write| {
             let drawing = traced.calls.iter().filter(|call| call.role == Role::Render);
-            drawing.flat_map(|call| &call.writes).any(|own| top(&own.path) == top(&write.path))
+            drawing.flat_map(|call| &call.writes).any(|drawn| top(&drawn.path) == top(&write.path))
         };
         writes.retain(|write| !is_derived(write));
         Ok(writes)

@@ -1,11 +1,11 @@
 //! Tells a read that is late from one that is meant to see the old value, or whose lateness nobody could notice. The
 //! `stale-read` test asks this of each suspect before it searches for a better order.
 //!
-//! A suspect is a `Link`: a *reader* reads a field that a *writer* changes later in the same frame. A `Trial` replays
-//! the reader with the value that it would have seen after the writer, and `fresh` is the call that it then makes. A
-//! write is *unseen* if the engine knows that it was made and not what it holds.
+//! A suspect is a `Link`: a *reader* reads a field that a *writer* changes later in the same frame. A `Trial`
+//! replays the reader with the value that it would have seen after the writer, and `fresh` is the call that it then
+//! makes. A write is *unseen* if the engine knows that it was made and not what it holds.
 
-use super::once;
+use super::rare_change;
 use crate::check::replay::{Effect, Replayer, Traced, Trial, compare, top};
 use crate::check::report::Unproved::Cleared;
 use crate::check::report::{Halt, Replayed, Tested, any_of};
@@ -92,7 +92,7 @@ pub fn lag(replayer: &Replayer, graph: &Graph, traced: &Traced, link: Link) -> T
             follower.and_then(|follower| follower.field.write_by(reader).or(follower.field.write_by(&fresh.call)));
         copy.map_or(Ok(false), |copy| trial.overwrites(copy))
     };
-    let on_a_slower_tier = reader.list.zip(writer.list).is_some_and(|(own, other)| own != other);
+    let on_a_slower_tier = reader.list.zip(writer.list).is_some_and(|(list, other)| list != other);
     let lags = relays_input
         || (writer.role != Role::Render || is_seen_to_trail(traced, reader, &fresh.call, [&seen, &write.to]))
             && by_degrees()?
@@ -119,11 +119,11 @@ fn lag_of_a_rare_change(replayer: &Replayer, graph: &Graph, traced: &Traced, lin
         return Err(Cleared);
     }
     let mut chain = Vec::new();
-    once::follow_delay(replayer, traced, link, &mut chain)?;
+    rare_change::follow_delay(replayer, traced, link, &mut chain)?;
     match chain.len() {
         // After the last frame, nobody can tell whether the reader would have looked again.
         0 if traced.frame < replayer.play.last() => Ok(Lag::ForGood),
-        once::NOTICEABLE_DELAYS.. => Ok(Lag::Chain(chain)),
+        rare_change::NOTICEABLE_DELAYS.. => Ok(Lag::Chain(chain)),
         _ => Err(Cleared),
     }
 }
@@ -133,7 +133,6 @@ fn lag_of_a_rare_change(replayer: &Replayer, graph: &Graph, traced: &Traced, lin
 fn is_seen_to_trail(traced: &Traced, reader: &Call, fresh: &Call, [old, new]: [&Value; 2]) -> bool {
     /// The follower is pinned if it moves by the same amount within this fraction, which allows for rounding.
     const TOLERANCE: f64 = 0.05;
-
     compare::differing_write(reader, fresh).is_some_and(|follower| {
         let ratio = follower.gap().zip(compare::gap(old, new)).map(|(moved, whole)| moved / whole);
         let is_pinned = ratio.is_some_and(|ratio| (ratio - 1.0).abs() < TOLERANCE);

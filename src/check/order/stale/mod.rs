@@ -2,12 +2,13 @@
 //! that without making another read stale. `order::check` runs it on the suspects from the *survey*, the one traced
 //! replay of the whole play. Each suspect is a `Link` from a read to a write.
 //!
-//! For each, `lag` decides whether the lateness matters (with `once`, for a rare change), `feedback` rules out loops,
-//! and `reorder` searches for the *cure*, which is a `Patch` to the order. Findings that one cure ends are then merged.
+//! For each, `lag` decides whether the lateness matters (with the help of `rare_change`), `feedback` rules out
+//! loops, and `reorder` searches for the *cure*, which is a `Patch` to the order. Findings that one cure ends are then
+//! merged.
 
 mod feedback;
 mod lag;
-mod once;
+mod rare_change;
 mod reorder;
 
 use crate::check::replay::{Context, Replayer, Traced, compare};
@@ -114,7 +115,8 @@ pub fn check(
             |finding: &&Finding| finding.main_kinds().iter().all(|kind| kind == survey.graph.name(reader.0));
         reader.0 == writer.0 && explained.iter().any(is_between)
     };
-    let candidates: Vec<_> = survey.stale.iter().chain(&survey.lucky).filter(|(pair, _)| !races(pair)).collect();
+    let candidates: Vec<_> =
+        survey.stale.iter().chain(&survey.fresh_by_luck).filter(|(pair, _)| !races(pair)).collect();
     let share = context.share_for_order(BUDGET_SHARE);
     let results =
         context.each(&candidates, share, |replayer, (pair, examples)| prove(replayer, survey, pair, examples))?;
@@ -255,7 +257,7 @@ fn result(replayer: &Replayer, traced: &Traced, link: Link, lag: &Lag, cure: &Pa
         return Ok(format!("{} is drawn {how}", owner.label()));
     }
     let moved = fixed.counterpart(reader).ok_or(Cleared)?;
-    if matches!(lag, Lag::ForGood) && !once::come_together(replayer, traced, link, cure)? {
+    if matches!(lag, Lag::ForGood) && !rare_change::come_together(replayer, traced, link, cure)? {
         return Err(Cleared);
     }
     let acts = if matches!(lag, Lag::Message) {
@@ -302,8 +304,8 @@ fn describe(replayer: &Replayer, traced: &Traced, link: Link, lag: &Lag, result:
     let (from, to) = compare::tell_apart(&write.from, &write.to);
     let mut values = if from_input || write.from == write.to { String::new() } else { format!(" from {from} to {to}") };
     // The reader's place is not that of the read, which leaves no trace in a system.
-    let line = write.line.filter(|_| !replayer.abilities.traces_reads && !writer.is_the_engines());
-    let place = line.and_then(|line| replayer.subject.place(line));
+    let written_at = write.line.filter(|_| !replayer.abilities.traces_reads && !writer.is_the_engines());
+    let place = written_at.and_then(|at| replayer.subject.place(at));
     values.extend(place.map(|place| format!(", at {place}")));
     finding.details = vec![
         format!("In frame {}, {reading} reads it, and then {writing} changes it{values}.", traced.frame),

@@ -11,8 +11,8 @@ use super::blame;
 use super::fault::{KnownFaults, is_field_allowed, spread};
 use super::paced_run::{FASTEST, FramePacing, PacedRun, SLOWEST};
 use super::proof::{Doubt, Proof, Symptom};
-use super::track::FieldLevel;
-use crate::check::replay::{Context, Field, Replayer, Suspect, compare, thing};
+use super::track::TrackedValue;
+use crate::check::replay::{Context, Field, Replayer, SuspectedBug, compare, without_axis};
 use crate::check::report::Unproved::{self, Cleared};
 use crate::check::report::{Replayed, Tested, Verdict, first_proof};
 use crate::check::survey::Survey;
@@ -35,7 +35,7 @@ const EXAMPLES: usize = 4;
 
 /// How a field's change departs from what correct code gives.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Misfit {
+enum Deviation {
     /// The error is all there is, so the change vanishes as frames get shorter.
     Vanishes,
     /// The short frames do not settle on a value. This holds whether the shortest fall short.
@@ -44,15 +44,15 @@ enum Misfit {
     OnlyWhenSlow,
 }
 
-impl Misfit {
+impl Deviation {
     /// Judges a field's change in each number of `PARTS`. `rounding` is the most that floats can add to one.
     fn of(changes: [f64; 5], rounding: f64) -> Option<Self> {
         /// The fraction of the error by which a change may miss the form, if the error is to be all there is.
         const MOST_MISS: f64 = 0.1;
         /// The same for the exact part.
         const MOST_EXACT: f64 = 0.3;
-        let parts = PARTS.map(|own| own as f64);
-        let size = changes[1..].iter().fold(0.0, |most: f64, own| own.abs().max(most));
+        let parts = PARTS.map(|parts| parts as f64);
+        let size = changes[1..].iter().fold(0.0, |most: f64, change| change.abs().max(most));
         // The form is fitted to the first two of the short frames, and tested on the other two.
         let error = (changes[1] - changes[2]) / (1.0 / parts[1] - 1.0 / parts[2]);
         let exact = changes[1] - error / parts[1];
@@ -72,7 +72,7 @@ impl Misfit {
 }
 
 /// By how much a field changes in each number of `PARTS`.
-struct Changes {
+struct FieldChanges {
     field: Field,
     amounts: [f64; 5],
     rounding: f64,
@@ -86,7 +86,7 @@ struct Sample {
     field: Field,
     /// How much it changed in three frames.
     size: f64,
-    misfit: Option<Misfit>,
+    deviation: Option<Deviation>,
 }
 
 /// The fields that change in the time of one slow frame, which begins where the played `frame` does.
@@ -95,33 +95,34 @@ fn samples(replayer: &Replayer, frame: u64) -> Replayed<Vec<Sample>> {
     const ROUNDINGS_DIVISOR: f64 = 10.0;
     let whole = FramePacing::at(replayer.play, SLOWEST).usual();
     let mut start = None;
-    let mut all = BTreeMap::<(EntityId, Name), Changes>::new();
+    let mut all = BTreeMap::<(EntityId, Name), FieldChanges>::new();
     for (nth, parts) in PARTS.into_iter().enumerate() {
         let mut run = replayer.run(frame - 1, None)?;
         let start = start.get_or_insert_with(|| run.states());
         run.advance(parts as usize, Some(whole / parts))?;
         for change in compare::unequal_fields(start, &run.states()) {
             let Some(from) = change.got.number() else { continue };
-            let Some(FieldLevel::Number(to, rounding)) = FieldLevel::of(&change.other) else { continue };
+            let Some(TrackedValue::Number(to, rounding)) = TrackedValue::of(&change.other) else { continue };
             let field = change.field;
             let rounding = rounding / ROUNDINGS_DIVISOR;
             let entry = all.entry((field.owner.id, field.path.clone()));
-            let changes = entry.or_insert(Changes { field, amounts: [0.0; 5], rounding, is_whole: true });
+            let changes = entry.or_insert(FieldChanges { field, amounts: [0.0; 5], rounding, is_whole: true });
             changes.amounts[nth] = to - from;
             changes.is_whole &= to.fract() == 0.0 && from.fract() == 0.0;
         }
     }
-    let sample = |Changes { field, amounts, rounding, is_whole }: Changes| {
+    let sample = |FieldChanges { field, amounts, rounding, is_whole }: FieldChanges| {
         // A count of what a frame holds, such as its steps, is the same in all short frames.
-        let misfit = Misfit::of(amounts, rounding).filter(|own| !is_whole || *own != Misfit::OnlyWhenSlow);
-        Sample { frame, field, size: amounts[1].abs(), misfit }
+        let deviation =
+            Deviation::of(amounts, rounding).filter(|deviation| !is_whole || *deviation != Deviation::OnlyWhenSlow);
+        Sample { frame, field, size: amounts[1].abs(), deviation }
     };
     Ok(all.into_values().map(sample).collect())
 }
 
 /// The samples of one field that show a fault, if they do. Any field deviates now and then, at a bounce or at the top
 /// of a jump, where a fault accounts for much of what the field does.
-fn telling(samples: Vec<Sample>) -> Option<Vec<Sample>> {
+fn faulty_samples(samples: Vec<Sample>) -> Option<Vec<Sample>> {
     /// What vanishes must be this fraction of all the field's change. It can be a single impulse.
     const LEAST_VANISHING: f64 = 0.15;
     /// Any other deviation must come this many times, and in one of three samples.
@@ -129,20 +130,20 @@ fn telling(samples: Vec<Sample>) -> Option<Vec<Sample>> {
     let count = samples.len();
     let size = |samples: &[Sample]| samples.iter().map(|sample| sample.size).sum::<f64>();
     let whole_size = size(&samples);
-    let mut by_misfit = BTreeMap::<Misfit, Vec<Sample>>::new();
+    let mut by_deviation = BTreeMap::<Deviation, Vec<Sample>>::new();
     for sample in samples {
-        if let Some(misfit) = sample.misfit {
-            by_misfit.entry(misfit).or_default().push(sample);
+        if let Some(deviation) = sample.deviation {
+            by_deviation.entry(deviation).or_default().push(sample);
         }
     }
-    let unsettled = [true, false].map(|is_short| by_misfit.get(&Misfit::Unsettled(is_short)).map_or(0, Vec::len));
-    let is_telling = |(misfit, own): &(Misfit, Vec<Sample>)| match misfit {
-        Misfit::Vanishes => size(own) > LEAST_VANISHING * whole_size,
+    let unsettled = [true, false].map(|is_short| by_deviation.get(&Deviation::Unsettled(is_short)).map_or(0, Vec::len));
+    let shows_a_fault = |(deviation, alike): &(Deviation, Vec<Sample>)| match deviation {
+        Deviation::Vanishes => size(alike) > LEAST_VANISHING * whole_size,
         // Random numbers miss in both directions alike, so three in four misses must be in one direction.
-        Misfit::Unsettled(_) if 4 * own.len() < 3 * (unsettled[0] + unsettled[1]) => false,
-        Misfit::Unsettled(_) | Misfit::OnlyWhenSlow => own.len() >= FEWEST && 3 * own.len() >= count,
+        Deviation::Unsettled(_) if 4 * alike.len() < 3 * (unsettled[0] + unsettled[1]) => false,
+        Deviation::Unsettled(_) | Deviation::OnlyWhenSlow => alike.len() >= FEWEST && 3 * alike.len() >= count,
     };
-    by_misfit.into_iter().find(is_telling).map(|(_, samples)| samples)
+    by_deviation.into_iter().find(shows_a_fault).map(|(_, samples)| samples)
 }
 
 /// Looks for a pair of rates and a length of time at which a player could tell.
@@ -152,15 +153,15 @@ fn prove<'a>(replayer: &Replayer, survey: &Survey, sample: &'a Sample) -> Tested
     /// A difference must last this long, which is a few frames at a usual rate.
     const LASTING: Flicks = SECOND / 20;
     // Each pair is the rate that should be right, and one at which this kind of deviation is large.
-    let (rates, fraction, doubt): (&[[f64; 2]], f64, Doubt) = match sample.misfit {
-        Some(Misfit::Vanishes) => (&[[144.0, SLOWEST]], 2.0 * NOTICEABLE_WHEN_SLOW, Doubt::Timing),
-        Some(Misfit::OnlyWhenSlow) => (&[[144.0, SLOWEST]], NOTICEABLE_WHEN_SLOW, Doubt::Luck),
+    let (rates, fraction, doubt): (&[[f64; 2]], f64, Doubt) = match sample.deviation {
+        Some(Deviation::Vanishes) => (&[[144.0, SLOWEST]], 2.0 * NOTICEABLE_WHEN_SLOW, Doubt::Timing),
+        Some(Deviation::OnlyWhenSlow) => (&[[144.0, SLOWEST]], NOTICEABLE_WHEN_SLOW, Doubt::Luck),
         _ => (&[[120.0, FASTEST], [60.0, FASTEST], [60.0, 144.0]], NOTICEABLE, Doubt::Luck),
     };
     let symptoms = rates.iter().flat_map(|rates| {
         let [steady, other] = rates.map(|fps| FramePacing::at(replayer.play, fps));
         // What is the same in all short frames is meant to be the same in any, so it need not outlast the pace.
-        let outlasts_the_pace = sample.misfit != Some(Misfit::OnlyWhenSlow);
+        let outlasts_the_pace = sample.deviation != Some(Deviation::OnlyWhenSlow);
         let field = &sample.field;
         let start = sample.frame - 1;
         LENGTHS.map(|length| Symptom {
@@ -179,32 +180,34 @@ fn prove<'a>(replayer: &Replayer, survey: &Survey, sample: &'a Sample) -> Tested
         // What is stuck already tells nothing of how it got there, which the ladder finds out.
         if proof.may_be_a_tie || proof.faulty_runs[0].is_stuck { Err(Cleared) } else { Ok((symptom, proof)) }
     };
-    let showing =
-        symptoms.filter_map(|symptom| match replayer.afford().and_then(|()| symptom.shows(replayer, survey, None)) {
+    let showing = symptoms.filter_map(|symptom| {
+        match replayer.check_budget().and_then(|()| symptom.shows(replayer, survey, None)) {
             Ok(shows) => shows.then(|| prove(symptom)),
             Err(halt) => Some(Err(Unproved::Halted(halt))),
-        });
+        }
+    });
     first_proof(showing.take(MOST_PROOFS))
 }
 
 /// Samples as many moments as the budget allows, and adds the faults behind the fields that keep deviating.
 pub fn check(context: &Context, survey: &Survey, known: &mut KnownFaults) -> Result<()> {
-    let scans = context.most(&survey.moments, BUDGET_SHARE, |replayer, frame| samples(replayer, *frame))?;
+    let scans = context.within_budget(&survey.moments, BUDGET_SHARE, |replayer, frame| samples(replayer, *frame))?;
     let mut fields = BTreeMap::<(EntityId, Name), Vec<Sample>>::new();
     for sample in known.verdicts.completed("shorter frames, at some moments", scans).into_iter().flatten() {
         fields.entry((sample.field.owner.id, sample.field.path.clone())).or_default().push(sample);
     }
-    let mut things = BTreeMap::<(Option<Misfit>, Name, Name, bool), Vec<Sample>>::new();
-    for samples in fields.into_values().filter_map(telling) {
-        let Sample { field, misfit, .. } = &samples[0];
+    let mut groups = BTreeMap::<(Option<Deviation>, Name, Name, bool), Vec<Sample>>::new();
+    for samples in fields.into_values().filter_map(faulty_samples) {
+        let Sample { field, deviation, .. } = &samples[0];
         if !known.has(context, field) && survey.can_be_at_fault(context, &field.key()) {
-            let thing = (*misfit, field.owner.group().clone(), thing(&field.path), is_field_allowed(context, field));
-            things.entry(thing).or_default().extend(samples);
+            let group =
+                (*deviation, field.owner.group().clone(), without_axis(&field.path), is_field_allowed(context, field));
+            groups.entry(group).or_default().extend(samples);
         }
     }
     let examples: Vec<Vec<Sample>> =
-        things.into_values().map(|own| spread(own, EXAMPLES, |sample| sample.frame)).collect();
-    let suspects = examples.iter().map(|samples| Suspect::new(samples[0].field.label(), samples));
+        groups.into_values().map(|samples| spread(samples, EXAMPLES, |sample| sample.frame)).collect();
+    let suspects = examples.iter().map(|samples| SuspectedBug::new(samples[0].field.label(), samples));
     let verdicts = context.judge(suspects, BUDGET_SHARE, |replayer, sample| prove(replayer, survey, sample))?;
     let mut proved = Vec::new();
     let mut untested = Vec::new();
@@ -217,7 +220,7 @@ pub fn check(context: &Context, survey: &Survey, known: &mut KnownFaults) -> Res
     }
     proved.sort_by_key(|(symptom, _)| symptom.start);
     for (symptom, proof) in proved {
-        blame::settle(context, survey, &symptom, &proof, known);
+        blame::add_fault_behind(context, survey, &symptom, &proof, known);
     }
     // A suspect without a verdict is not worth listing if a known fault explains it.
     let replayer = context.replayer(0.0);

@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 
 use super::fault::{FailedRuns, KnownFaults, RateFault, is_allowed};
 use super::paced_run::{FASTEST, FramePacing, PacedRun, SLOWEST};
-use super::track::FieldLevel;
+use super::track::TrackedValue;
 use crate::check::not_finite;
 use crate::check::replay::{Context, Field, Replayer};
 use crate::check::report::{Cause, Replayed};
@@ -29,7 +29,7 @@ const AWKWARD_RATES: [f64; 5] = [SLOWEST, 30.0, 41.0, 53.0, 72.0];
 /// A smaller difference in tempo goes unnoticed.
 const NOTICEABLE: f64 = 0.05;
 /// Fewer occurrences than this show no even interval.
-const FEWEST_BEATS: usize = 4;
+const FEWEST_OCCURRENCES: usize = 4;
 
 /// The rate at which a timer comes nearest to its true interval. Where frames are costly it is lower, so that a run can
 /// last long enough to hold several intervals.
@@ -40,38 +40,38 @@ fn fast_rate(context: &Context) -> f64 {
 
 /// One time that something happens.
 #[derive(Clone, Copy)]
-struct Beat {
+struct Occurrence {
     clock: Flicks,
     /// How much it adds. It is `None` for a change that would look the same if it had happened twice.
     amount: Option<f64>,
 }
 
 /// The changes of one field through a run, or one entity's spawns or effects.
-struct Rhythm {
+struct EventSeries {
     call: Call,
     field: Option<Field>,
     /// The changes that stand apart from the one before.
-    beats: Vec<Beat>,
+    times: Vec<Occurrence>,
     /// How many came too soon after the one before.
-    crowded: usize,
+    too_soon: usize,
     /// The clocks at which a steady count leaps back from or to about 0, as a timer does.
     resets: Vec<Flicks>,
     /// The call and the line that make the first of those.
     resetter: Option<(Call, Option<Line>)>,
-    last: Beat,
+    last: Occurrence,
 }
 
 /// The series of a run, by owner and path. Spawns and effects have paths that begin with `#`.
-type Rhythms = BTreeMap<(EntityId, Name), Rhythm>;
+type AllSeries = BTreeMap<(EntityId, Name), EventSeries>;
 
 /// A timer's field, with the call and the line that set it anew.
 type Timer<'a> = (&'a Field, &'a Call, Option<Line>);
 
-impl Rhythm {
+impl EventSeries {
     fn new(call: &Call, write: Option<&Write>) -> Self {
         let field = write.map(Field::of);
-        let last = Beat { clock: -SECOND, amount: None };
-        Self { call: call.clone(), field, beats: Vec::new(), crowded: 0, resets: Vec::new(), resetter: None, last }
+        let last = Occurrence { clock: -SECOND, amount: None };
+        Self { call: call.clone(), field, times: Vec::new(), too_soon: 0, resets: Vec::new(), resetter: None, last }
     }
 
     /// Takes in a write, or else a spawn or an effect. It is a new occurrence if it comes at least `apart` after the
@@ -83,15 +83,15 @@ impl Rhythm {
         const LEAST_STEPS_BACK: f64 = 2.0;
         let amount = write.map_or(Some(1.0), |write| match (&write.from, &write.to) {
             (Value::Str(from), Value::Str(to)) => to.strip_prefix(&**from).map(|more| more.chars().count() as f64),
-            (from, to) => FieldLevel::added(from, to).filter(|amount| *amount != 0.0),
+            (from, to) => TrackedValue::added(from, to).filter(|amount| *amount != 0.0),
         });
-        let last = std::mem::replace(&mut self.last, Beat { clock, amount });
+        let last = std::mem::replace(&mut self.last, Occurrence { clock, amount });
         if clock - last.clock >= apart {
-            self.beats.push(self.last);
-        } else if let Some(beat) = self.beats.last_mut().filter(|beat| beat.clock == clock) {
-            beat.amount = beat.amount.zip(amount).map(|(earlier, own)| earlier + own);
+            self.times.push(self.last);
+        } else if let Some(time) = self.times.last_mut().filter(|time| time.clock == clock) {
+            time.amount = time.amount.zip(amount).map(|(earlier, more)| earlier + more);
         } else {
-            self.crowded += 1;
+            self.too_soon += 1;
         }
         if let Some(write) = write
             && let Some((from, to)) = write.from.number().zip(write.to.number())
@@ -106,23 +106,24 @@ impl Rhythm {
 
     /// Whether it has enough occurrences, and few changes between them.
     fn is_regular(&self) -> bool {
-        self.beats.len() >= FEWEST_BEATS * (1 + self.crowded)
+        self.times.len() >= FEWEST_OCCURRENCES * (1 + self.too_soon)
     }
 
     /// The field that times this series: one that leaps back with each, or that holds the time of the next or the last.
-    fn timer<'a>(&self, all: &'a Rhythms, interval: f64) -> Option<Timer<'a>> {
+    fn timer<'a>(&self, all: &'a AllSeries, interval: f64) -> Option<Timer<'a>> {
         /// A timer and what it triggers are at most a frame or two of the fast rate apart.
         const NEAR: Flicks = SECOND / 150;
         /// A stamp of the time goes up by the interval, within this fraction.
         const STAMP_TOLERANCE: f64 = 0.1;
         let keeps_time = |clocks: &mut dyn Iterator<Item = Flicks>| {
-            let on_a_beat = clocks.filter(|clock| self.beats.iter().any(|beat| (beat.clock - clock).abs() <= NEAR));
-            2 * on_a_beat.count() >= self.beats.len()
+            let in_step = clocks.filter(|clock| self.times.iter().any(|time| (time.clock - clock).abs() <= NEAR));
+            2 * in_step.count() >= self.times.len()
         };
-        let is_a_stamp = |beat: &&Beat| beat.amount.is_some_and(|own| (own / interval - 1.0).abs() < STAMP_TOLERANCE);
+        let is_a_stamp =
+            |time: &&Occurrence| time.amount.is_some_and(|added| (added / interval - 1.0).abs() < STAMP_TOLERANCE);
         let timers = all.values().filter_map(|other| match (&other.resetter, other.field.as_ref()?) {
             (Some((call, line)), field) if keeps_time(&mut other.resets.iter().copied()) => Some((field, call, *line)),
-            (_, field) => keeps_time(&mut other.beats.iter().filter(is_a_stamp).map(|beat| beat.clock))
+            (_, field) => keeps_time(&mut other.times.iter().filter(is_a_stamp).map(|time| time.clock))
                 .then(|| (field, &other.call, field.write_by(&other.call).and_then(|write| write.line))),
         });
         let actor = self.call.actor().id;
@@ -132,9 +133,10 @@ impl Rhythm {
 
     /// For a series whose timer cannot be seen: the hidden state that changes in every frame and that its own call
     /// writes, which is where a timer is set anew. What only follows from the series writes no such state.
-    fn hidden_timer<'a>(&'a self, all: &'a Rhythms) -> Option<Timer<'a>> {
+    fn hidden_timer<'a>(&'a self, all: &'a AllSeries) -> Option<Timer<'a>> {
         self.call.writes.iter().filter(|write| write.is_unseen()).find_map(|write| {
-            let other = all.get(&(write.owner.id, write.path.clone())).filter(|own| own.crowded > self.beats.len())?;
+            let other =
+                all.get(&(write.owner.id, write.path.clone())).filter(|other| other.too_soon > self.times.len())?;
             Some((other.field.as_ref()?, &self.call, write.line))
         })
     }
@@ -142,8 +144,8 @@ impl Rhythm {
 
 /// The series of one run, or only those that are regular in `wanted`. It also says whether the run made NaN, if it
 /// reached its end.
-fn rhythms(replayer: &Replayer, run: &PacedRun, wanted: Option<&Rhythms>) -> (Rhythms, Replayed<bool>) {
-    let mut rhythms = Rhythms::new();
+fn record_series(replayer: &Replayer, run: &PacedRun, wanted: Option<&AllSeries>) -> (AllSeries, Replayed<bool>) {
+    let mut by_field = AllSeries::new();
     let mut has_nan = false;
     // At the fast rate, what comes every frame or two is motion. At a slow one, a timer may well fire in every frame.
     let apart = if wanted.is_some() { 1 } else { 3 * run.dts[0] };
@@ -154,14 +156,14 @@ fn rhythms(replayer: &Replayer, run: &PacedRun, wanted: Option<&Rhythms>) -> (Rh
             let acts = spawns.chain((0..call.effects).map(|_| "#".into())).map(|what| ((call.actor().id, what), None));
             let writes = call.writes.iter().map(|write| ((write.owner.id, write.path.clone()), Some(write)));
             for (key, write) in acts.chain(writes) {
-                if wanted.is_none_or(|wanted| wanted.get(&key).is_some_and(Rhythm::is_regular)) {
-                    let rhythm = rhythms.entry(key).or_insert_with(|| Rhythm::new(call, write));
-                    rhythm.add(runner.clock(), apart, call, write);
+                if wanted.is_none_or(|wanted| wanted.get(&key).is_some_and(EventSeries::is_regular)) {
+                    let series = by_field.entry(key).or_insert_with(|| EventSeries::new(call, write));
+                    series.add(runner.clock(), apart, call, write);
                 }
             }
         }
     });
-    (rhythms, ended.map(|()| has_nan))
+    (by_field, ended.map(|()| has_nan))
 }
 
 fn median(values: impl Iterator<Item = f64>) -> f64 {
@@ -181,35 +183,36 @@ struct Drift {
 
 impl Drift {
     /// `pacings` are those at which `fast` and `slow` were timed.
-    fn of(fast: &Rhythm, slow: &Rhythm, pacings: [FramePacing; 2]) -> Option<Self> {
+    fn of(fast: &EventSeries, slow: &EventSeries, pacings: [FramePacing; 2]) -> Option<Self> {
         /// An interval at the fast rate is an ordinary one if it is within this many of its frames from the median.
         const ORDINARY_FRAMES: f64 = 2.5;
         /// A dropped remainder costs at most a frame each time. The margin allows for the fast rate's own.
         const MOST_FRAMES_LATE: f64 = 1.1;
         let [short, frame] = pacings.map(|pacing| seconds(pacing.usual()));
-        let unit = median(fast.beats.iter().filter_map(|beat| Some(beat.amount?.abs())));
+        let unit = median(fast.times.iter().filter_map(|time| Some(time.amount?.abs())));
         let is_one = |amount: f64| (amount.abs() / unit - 1.0).abs() < NOTICEABLE / 2.0;
         // An occurrence is late only if it has not made up for that, by a larger change or by happening twice in its
         // frame. A change without an amount cannot show that, so it counts only where a frame has gone by without it.
-        let happens_once = |[last, beat]: &[Beat; 2]| match beat.amount.zip(last.amount) {
+        let happens_once = |[last, time]: &[Occurrence; 2]| match time.amount.zip(last.amount) {
             // An index that wraps round has stepped once too.
             Some((amount, last)) => is_one(amount) || (is_one(last) && amount * last < 0.0),
-            None => beat.clock - last.clock > pacings[1].usual(),
+            None => time.clock - last.clock > pacings[1].usual(),
         };
-        let interval = |pair: &[Beat; 2]| (pair[0].clock, happens_once(pair).then_some(pair[1].clock - pair[0].clock));
-        let intervals: Vec<(Flicks, Option<Flicks>)> = slow.beats.array_windows().map(interval).collect();
+        let interval =
+            |pair: &[Occurrence; 2]| (pair[0].clock, happens_once(pair).then_some(pair[1].clock - pair[0].clock));
+        let intervals: Vec<(Flicks, Option<Flicks>)> = slow.times.array_windows().map(interval).collect();
         let even =
             intervals.chunk_by(|a, b| a.1 == b.1).filter(|even| even[0].1.is_some()).max_by_key(|even| even.len())?;
         let (since, interval) = (even[0].0, even[0].1?);
         let span = since - interval..=since + (even.len() as Flicks + 1) * interval;
-        let meanwhile = fast.beats.array_windows().filter(|[a, b]| span.contains(&a.clock) && span.contains(&b.clock));
+        let meanwhile = fast.times.array_windows().filter(|[a, b]| span.contains(&a.clock) && span.contains(&b.clock));
         let meanwhile = meanwhile.map(|[a, b]| seconds(b.clock - a.clock));
         let middle = median(meanwhile.clone());
         let meanwhile: Vec<f64> = meanwhile.collect();
         // The fast run must be as steady as the slow one for as long, which a pattern of long and short intervals is
         // not.
         let ordinary =
-            meanwhile.split(|own| (own - middle).abs() >= ORDINARY_FRAMES * short).max_by_key(|own| own.len())?;
+            meanwhile.split(|gap| (gap - middle).abs() >= ORDINARY_FRAMES * short).max_by_key(|gaps| gaps.len())?;
         let drift = Self { since, slow: seconds(interval), fast: ordinary.iter().sum::<f64>() / ordinary.len() as f64 };
         let late = drift.slow - drift.fast;
         // A timer that keeps its remainder is never a whole frame behind in all.
@@ -224,8 +227,8 @@ fn time_stretch(replayer: &Replayer, start: u64, length: Flicks) -> (Vec<RateFau
     let mut faults = Vec::<(f64, RateFault)>::new();
     let mut failed = FailedRuns::default();
     let run = |pacing: FramePacing| PacedRun::from(start).then(pacing, length);
-    let mut time = |pacing: FramePacing, wanted: Option<&Rhythms>| {
-        let (all, has_nan) = rhythms(replayer, &run(pacing), wanted);
+    let mut measure = |pacing: FramePacing, wanted: Option<&AllSeries>| {
+        let (all, has_nan) = record_series(replayer, &run(pacing), wanted);
         if !matches!(has_nan, Ok(false)) {
             failed.runs.push((pacing, run(pacing)));
         }
@@ -233,20 +236,21 @@ fn time_stretch(replayer: &Replayer, start: u64, length: Flicks) -> (Vec<RateFau
         all
     };
     let quickest = FramePacing::at(replayer.play, fast_rate(replayer));
-    let fast = time(quickest, None);
+    let fast = measure(quickest, None);
     // With nothing to time, the slowest rate is still run, to see whether the game fails there.
-    let rates = if fast.values().any(Rhythm::is_regular) { &AWKWARD_RATES[..] } else { &AWKWARD_RATES[..1] };
+    let rates = if fast.values().any(EventSeries::is_regular) { &AWKWARD_RATES[..] } else { &AWKWARD_RATES[..1] };
     for pacing in rates.iter().map(|fps| FramePacing::at(replayer.play, *fps)) {
-        for (key, slow) in time(pacing, Some(&fast)) {
-            let rhythm @ Rhythm { call, field, .. } = &fast[&key];
-            let Some(drift) = Drift::of(rhythm, &slow, [quickest, pacing]) else { continue };
+        for (key, slow) in measure(pacing, Some(&fast)) {
+            let series @ EventSeries { call, field, .. } = &fast[&key];
+            let Some(drift) = Drift::of(series, &slow, [quickest, pacing]) else { continue };
             let group = call.actor().group();
             if faults.iter().any(|(_, other)| other.fix.is_some() && other.call.actor().group() == group) {
                 continue;
             }
             let drifts = |patch: &Patch| {
-                let patched = |pacing: FramePacing, wanted: Option<&Rhythms>| {
-                    let (mut all, ended) = rhythms(replayer, &PacedRun { patch: Some(patch), ..run(pacing) }, wanted);
+                let patched = |pacing: FramePacing, wanted: Option<&AllSeries>| {
+                    let (mut all, ended) =
+                        record_series(replayer, &PacedRun { patch: Some(patch), ..run(pacing) }, wanted);
                     ended.map(|_| all.remove(&key))
                 };
                 let both = patched(quickest, None)?.zip(patched(pacing, Some(&fast))?);
@@ -257,9 +261,9 @@ fn time_stretch(replayer: &Replayer, start: u64, length: Flicks) -> (Vec<RateFau
             // The timer may be the loop's own, for a slow tier or a sleeping task.
             let is_slow_caller = call.dt > 2 * quickest.usual() || call.list > Some(0);
             if !(is_slow_caller && fault.try_remedy(replayer, Problem::SlowCaller(call), drifts)) {
-                let may_be_hidden = !replayer.abilities.shows_all_state && slow.beats.len() > FEWEST_BEATS;
-                let hidden = || rhythm.hidden_timer(&fast).filter(|_| may_be_hidden);
-                let Some((field, call, line)) = rhythm.timer(&fast, drift.fast).or_else(hidden) else { continue };
+                let may_be_hidden = !replayer.abilities.shows_all_state && slow.times.len() > FEWEST_OCCURRENCES;
+                let hidden = || series.hidden_timer(&fast).filter(|_| may_be_hidden);
+                let Some((field, call, line)) = series.timer(&fast, drift.fast).or_else(hidden) else { continue };
                 fault = RateFault { line, ..RateFault::new(Cause::DroppedRemainder, call, Some(field), onset, pacing) };
             }
             let what = match field {

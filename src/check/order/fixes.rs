@@ -1,5 +1,6 @@
 //! Makes the fixes of order agree with each other, for an engine in which each fix declares an order. A user applies
 //! them all, so together they must make no cycle, and none may undo what another cures.
+//!
 //! `examine` calls this on the findings of each test of order. A *lag* is a `stale-read` finding, and a fix is a
 //! `Patch`.
 
@@ -12,7 +13,7 @@ const BUDGET_SHARE: f64 = 0.01;
 
 /// Whether the finding's fix puts its two calls in the same order beside the `accepted` fixes as it does alone.
 fn holds_beside(replayer: &Replayer, finding: &Finding, fix: &Patch, accepted: &[Patch]) -> bool {
-    let edits = accepted.iter().chain([fix]).flat_map(|own| own.edits.iter().cloned()).collect();
+    let edits = accepted.iter().chain([fix]).flat_map(|patch| patch.edits.iter().cloned()).collect();
     let order = |patch: &Patch| {
         let calls = replayer.trace_with(finding.frame, Some(patch), &[]).ok()?.calls;
         Some(calls.iter().map(Call::id).filter(|id| finding.call_ids.contains(id)).collect::<Vec<_>>())
@@ -21,7 +22,7 @@ fn holds_beside(replayer: &Replayer, finding: &Finding, fix: &Patch, accepted: &
 }
 
 /// Returns those of the `new` findings that the fixes of the `earlier` ones, and of each other, leave to be fixed.
-pub fn settle(context: &Context, earlier: &[Finding], mut new: Vec<Finding>) -> Vec<Finding> {
+pub fn combine_fixes(context: &Context, earlier: &[Finding], mut new: Vec<Finding>) -> Vec<Finding> {
     let subject = context.subject;
     if !subject.abilities().has_ambiguous_order {
         return new;

@@ -20,7 +20,7 @@ type Readings = BTreeMap<(EntityId, Name), (Key, Vec<f64>)>;
 
 /// The fields that show the frame rate.
 #[derive(Default)]
-pub struct Readouts {
+pub struct FpsMeters {
     pub keys: Vec<Key>,
     /// Each of them as it is at the end of a run at the other rate.
     shown: Readings,
@@ -78,7 +78,7 @@ fn other_pacing(replayer: &Replayer) -> FramePacing {
 
 /// A meter stays at the played rate, where a counter would only pass it, and settles at other rates when run at those.
 /// A run that does not reach its end finds none, and so excuses no field.
-pub fn find(context: &Context) -> Readouts {
+pub fn find(context: &Context) -> FpsMeters {
     let replayer = context.replayer(BUDGET_SHARE);
     let played = FramePacing::played(replayer.play);
     let other = other_pacing(&replayer);
@@ -93,19 +93,19 @@ pub fn find(context: &Context) -> Readouts {
         }
         let usual = readings(&replayer, &start.clone().then(pacing, length)).unwrap_or_default();
         shown.retain(|field, (_, numbers)| {
-            usual.get(field).is_some_and(|own| units(&own.1, pacing) & units(numbers, other) != 0)
+            usual.get(field).is_some_and(|reading| units(&reading.1, pacing) & units(numbers, other) != 0)
         });
     }
-    Readouts { keys: shown.values().map(|(key, _)| key.clone()).collect(), shown }
+    FpsMeters { keys: shown.values().map(|(key, _)| key.clone()).collect(), shown }
 }
 
-impl Readouts {
+impl FpsMeters {
     /// Whether a meter is worked out from this field, as from a count of frames.
     pub fn are_fed_by(&self, replayer: &Replayer, key: &Key) -> bool {
         let paced_run = PacedRun { held: std::slice::from_ref(key), ..PacedRun::from(replayer.play.first) }
             .then(other_pacing(replayer), LENGTH);
         // A meter that divides by its count fails when that is held at 0.
-        let differs = |held: Readings| self.shown.iter().any(|(field, own)| held.get(field) != Some(own));
+        let differs = |held: Readings| self.shown.iter().any(|(field, shown)| held.get(field) != Some(shown));
         !self.shown.is_empty()
             && readings(replayer, &paced_run).map_or_else(|halt| matches!(halt, Halt::Failed(_)), differs)
     }

@@ -13,9 +13,9 @@ use crate::value::{hash_text, mix};
 /// The frames and the indexes of such pairs of calls, by the name of the field that they add to or the kind that they
 /// spawn.
 #[derive(Default)]
-pub struct Twins(pub BTreeMap<u64, Samples<(u64, [usize; 2])>>);
+pub struct EqualRewards(pub BTreeMap<u64, Samples<(u64, [usize; 2])>>);
 
-impl Twins {
+impl EqualRewards {
     /// Takes in the calls of one frame.
     pub fn frame(&mut self, frame: u64, calls: &[Call]) {
         /// A reward is a round number, in hundredths at least. Most movement is not.
