@@ -78,17 +78,21 @@ impl Error {
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
     }
+}
 
+// These are public only for the packages of other engines.
+#[doc(hidden)]
+impl Error {
     #[cold]
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self(Box::new(ErrorDetails { kind, message: message.into(), place: None }))
     }
 
-    pub(crate) fn input(message: impl Into<String>) -> Self {
+    pub fn input(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Input, message)
     }
 
-    pub(crate) fn game(message: impl Into<String>) -> Self {
+    pub fn game(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Game, message)
     }
 
@@ -102,7 +106,8 @@ impl Error {
     }
 
     /// Sets the place, unless a more exact one is known already.
-    pub(crate) fn at(mut self, place: impl Into<Option<Place>>) -> Self {
+    #[must_use]
+    pub fn at(mut self, place: impl Into<Option<Place>>) -> Self {
         self.0.place = self.0.place.take().or(place.into());
         self
     }
@@ -119,11 +124,11 @@ impl Error {
     }
 
     /// The message without its place.
-    pub(crate) fn message(&self) -> &str {
+    pub fn message(&self) -> &str {
         &self.0.message
     }
 
-    pub(crate) fn place(&self) -> Option<&Place> {
+    pub fn place(&self) -> Option<&Place> {
         self.0.place.as_ref()
     }
 }

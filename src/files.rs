@@ -10,12 +10,12 @@ use crate::{limits, words};
 
 /// The line ends that a file was saved with, so that saving it again keeps them.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Spelling {
+pub struct LineEnds {
     crlf: bool,
 }
 
 #[doc(hidden)]
-impl Spelling {
+impl LineEnds {
     /// Encodes `text` with these line ends, as UTF-8 without a byte order mark.
     pub fn encode(self, text: &str) -> Vec<u8> {
         if self.crlf { text.replace('\n', "\r\n").into() } else { text.into() }
@@ -26,7 +26,7 @@ impl Spelling {
 #[doc(hidden)]
 pub struct Decoded {
     pub text: String,
-    pub spelling: Spelling,
+    pub line_ends: LineEnds,
     /// Set if `text` stops short, at bytes that are not text.
     pub damage: Option<Error>,
 }
@@ -34,8 +34,8 @@ pub struct Decoded {
 #[doc(hidden)]
 impl Decoded {
     /// The text and its line ends, or the error if only part of the file could be decoded.
-    pub fn whole(self) -> Result<(String, Spelling)> {
-        self.damage.map_or(Ok((self.text, self.spelling)), Err)
+    pub fn whole(self) -> Result<(String, LineEnds)> {
+        self.damage.map_or(Ok((self.text, self.line_ends)), Err)
     }
 }
 
@@ -53,7 +53,7 @@ pub fn decode(name: &str, bytes: &[u8]) -> Decoded {
         let place = Place::of(&name.into(), &text, text.len());
         Error::input(format!("the bytes here are not UTF-8 or UTF-16; {advice}")).at(place)
     });
-    Decoded { text, spelling: Spelling { crlf }, damage }
+    Decoded { text, line_ends: LineEnds { crlf }, damage }
 }
 
 /// Reads the first bytes of a file into `start`, and says whether they begin a recording. Recordings are exempt from

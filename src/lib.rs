@@ -21,11 +21,11 @@
 //! | Feature | Adds |
 //! |---|---|
 //! | `script` | Kinds written in Rhai |
-//! | `cli` | The commands `run`, `trace`, `why`, `check` and `play`, through `tickscope::main` or `TICKSCOPE` |
+//! | `cli` | The commands, such as `check`, `why` and `record`, through `tickscope::main` or `TICKSCOPE` |
 //! | `attach` | `Game::listen`, so that `tickscope attach` can show the running game |
 //! | `editor` | The editor window; implies `cli` and `attach` |
 
-// Each module uses only those above it. The hidden ones are public only for other engines' packages: see `seam`.
+// Each module uses only those above it. The hidden ones are public only for other engines' packages: see `engine_api`.
 mod limits;
 mod words;
 
@@ -40,12 +40,12 @@ mod memory;
 mod stack;
 mod threads;
 
-#[allow(missing_docs, clippy::missing_errors_doc, clippy::return_self_not_must_use, reason = "`seam` is no API")]
+#[allow(missing_docs, clippy::missing_errors_doc, clippy::return_self_not_must_use, reason = "`engine_api` is no API")]
 mod value;
 
 #[doc(hidden)]
 mod file_type;
-#[allow(missing_docs, clippy::missing_errors_doc, clippy::return_self_not_must_use, reason = "`seam` is no API")]
+#[allow(missing_docs, clippy::missing_errors_doc, clippy::return_self_not_must_use, reason = "`engine_api` is no API")]
 mod subject;
 
 mod outside;
@@ -89,7 +89,7 @@ mod editor;
 mod program;
 
 #[doc(hidden)]
-pub mod seam;
+pub mod engine_api;
 
 pub use check::{Finding, FindingKind, Report};
 pub use error::{Error, ErrorKind};

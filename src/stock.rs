@@ -104,11 +104,11 @@ mod tests {
             let scene = Scene::load(&path, &with_stock_kinds(Kinds::new())).unwrap();
             assert!(!scene.about.name.is_empty() && !scene.about.text.is_empty(), "{}", path.display());
             let mut world = scene.start().unwrap();
-            world.watch_mut().set_drawing(true);
+            world.output_mut().set_drawing(true);
             for _ in 0..if world.entity_count() > 1000 { 2 } else { 150 } {
                 world.step(period(30.0)).unwrap();
-                assert_eq!(world.watch().draw_fault, None);
-                assert!(!world.watch().drawing.shapes.is_empty(), "{}", path.display());
+                assert_eq!(world.output().draw_fault, None);
+                assert!(!world.output().drawing.shapes.is_empty(), "{}", path.display());
             }
         }
     }

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use tickscope::debugger::{self, Debugger, EditGroup, EditScope, Moment};
-use tickscope::seam::{Edit, Value};
+use tickscope::engine_api::{Edit, Value};
 use tickscope::{Canvas, Cx, Entity, EntityOptions, Game, Kinds, Scene, Shape, attach};
 
 const ROLE: &str = "TICKSCOPE_TEST_ROLE";

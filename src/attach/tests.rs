@@ -24,7 +24,7 @@ const LONG: Duration = Duration::from_mins(1);
 #[derive(Clone, Default, Serialize, Deserialize)]
 enum Gait {
     #[default]
-    Walk,
+    LineStepper,
     Run(f32),
 }
 

@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 use super::replay::{Context, Field, Key, Replayer, compare};
 use super::report::{Finding, FindingKind, Halt, Replayed, Verdicts};
 use super::survey::Taint;
-use crate::subject::{Call, Change, Failure, Flicks, Life, SECOND, TraceLevel, Untested, Write};
+use crate::subject::{Call, Change, Failure, Flicks, LifecycleEvent, SECOND, TraceLevel, Untested, Write};
 use crate::value::{Name, join};
 
 /// This test's share of the check's budget. It is large, since each frame is traced at least twice.
@@ -129,7 +129,7 @@ impl Comparison {
                 let writes: Vec<&Write> = lone_writes(first, second).chain(lone_writes(second, first)).collect();
                 self.unstable.extend(writes.iter().map(|write| write.key()));
                 let is_bookkeeping = |write: &&Write| replayer.subject.is_bookkeeping(&write.owner);
-                if !writes.is_empty() && writes.iter().all(is_bookkeeping) && first.lives == second.lives {
+                if !writes.is_empty() && writes.iter().all(is_bookkeeping) && first.lifecycle == second.lifecycle {
                     continue;
                 }
                 if !taint.reaches(first) && !first.is_the_engines() {
@@ -179,10 +179,14 @@ fn lone_writes<'a>(call: &'a Call, other: &'a Call) -> impl Iterator<Item = &'a 
 /// anything.
 fn is_same(a: &Call, b: &Call) -> bool {
     let spawns = |call: &Call| {
-        call.lives.iter().filter(|life| matches!(life, Life::Spawned(..))).cloned().collect::<Vec<Life>>()
+        call.lifecycle
+            .iter()
+            .filter(|life| matches!(life, LifecycleEvent::Spawned(..)))
+            .cloned()
+            .collect::<Vec<LifecycleEvent>>()
     };
     let same_writes = a.writes == b.writes || lone_writes(a, b).chain(lone_writes(b, a)).next().is_none();
-    a.id() == b.id() && same_writes && a.lives.len() == b.lives.len() && spawns(a) == spawns(b)
+    a.id() == b.id() && same_writes && a.lifecycle.len() == b.lifecycle.len() && spawns(a) == spawns(b)
 }
 
 /// How the second run was made, which decides the words of a finding. It holds the frame of the last save that the run

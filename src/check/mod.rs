@@ -12,6 +12,9 @@ mod report;
 mod replay;
 
 mod survey;
+
+mod statements;
+
 mod wording;
 
 mod determinism;
@@ -22,7 +25,6 @@ mod pace;
 
 mod hints;
 mod rules;
-mod statements;
 
 pub use replay::{Progress, pattern};
 #[cfg(feature = "cli")]

@@ -4,7 +4,7 @@
 use super::replay::{Context, Field, Trial, compare};
 use super::report::{Finding, FindingKind, allow};
 use super::survey::Taint;
-use crate::subject::{Actor, Call, Life, Source, Write};
+use crate::subject::{Actor, Call, LifecycleEvent, Source, Write};
 use crate::value::{Name, Value, join};
 
 /// The share of the check's budget for choosing which field to name. That takes only a few replays of one frame.
@@ -92,8 +92,8 @@ fn new_nans(call: &Call) -> impl Iterator<Item = (&Actor, Name, Option<&Write>)>
     let written = written
         .into_iter()
         .filter_map(|write| Some((&write.owner, join(&write.path, &nan_in(&write.to)?), Some(write))));
-    written.chain(call.lives.iter().filter_map(|life| match life {
-        Life::Spawned(actor, state) => Some((actor, nan_in(state)?, None)),
+    written.chain(call.lifecycle.iter().filter_map(|life| match life {
+        LifecycleEvent::Spawned(actor, state) => Some((actor, nan_in(state)?, None)),
         _ => None,
     }))
 }

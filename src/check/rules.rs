@@ -9,7 +9,7 @@ use super::replay::{Context, Field, Replayer};
 use super::report::{Finding, FindingKind, Halt, Replayed, Verdicts, in_seconds};
 use super::survey::Survey;
 use crate::error::Result;
-use crate::subject::{Actor, Call, Flicks, Focus, Ruling, SECOND, TraceLevel, Untested, Write};
+use crate::subject::{Actor, Call, Flicks, Focus, RuleResult, SECOND, TraceLevel, Untested, Write};
 use crate::value::{Name, Value};
 
 /// The share of the check's budget for evaluating the rules. It is large, since those replays run every entity.
@@ -36,7 +36,7 @@ struct RuleResults<'a> {
     run: &'a RuleRun,
     /// For each rule, the index of the first frame that breaks it, with that ruling; or else whether it ever held, or
     /// why it could not be evaluated.
-    rulings: Vec<(usize, Ruling)>,
+    rulings: Vec<(usize, RuleResult)>,
     /// Why the run stopped early, in which case an unbroken rule was not fully tested.
     halt: Option<Halt>,
 }
@@ -47,11 +47,11 @@ impl RuleRun {
         Self { pacing: Some(pacing), start, dts }
     }
 
-    fn play(&self, replayer: &Replayer, rulings: &mut [(usize, Ruling)]) -> Replayed<()> {
+    fn play(&self, replayer: &Replayer, rulings: &mut [(usize, RuleResult)]) -> Replayed<()> {
         let mut run = replayer.run_with(self.start, &Focus::default(), None)?;
         // What the play has broken already is not this pace's doing.
         let is_open: Vec<bool> = (0..rulings.len())
-            .map(|rule| self.pacing.is_none() || !matches!(run.rule(rule), Ruling::Broken(..)))
+            .map(|rule| self.pacing.is_none() || !matches!(run.rule(rule), RuleResult::Broken(..)))
             .collect();
         for (nth, dt) in self.dts.iter().enumerate() {
             run.step(*dt, &[], TraceLevel::Nothing)?;
@@ -59,12 +59,12 @@ impl RuleRun {
                 run.check_cost()?;
             }
             for (rule, known) in rulings.iter_mut().enumerate() {
-                if !is_open[rule] || matches!(known.1, Ruling::Broken(..)) {
+                if !is_open[rule] || matches!(known.1, RuleResult::Broken(..)) {
                     continue;
                 }
                 match run.rule(rule) {
-                    Ruling::Unknown(_) if known.1 == Ruling::Holds => {}
-                    ruling => *known = (nth, ruling),
+                    RuleResult::Unknown(_) if known.1 == RuleResult::Holds => {}
+                    rule_result => *known = (nth, rule_result),
                 }
             }
         }
@@ -93,7 +93,7 @@ pub fn check(context: &Context, survey: &Survey, all: &mut Verdicts) -> Result<(
         runs.extend(frames.map(|frame| RuleRun::at(long, frame - 1, long.longest() + AFTER_A_LONG_FRAME)));
     }
     let results = context.within_budget(&runs, BUDGET_SHARE, |replayer, run| {
-        let mut rulings = vec![(0, Ruling::Unknown("no frame ran".into())); names.len()];
+        let mut rulings = vec![(0, RuleResult::Unknown("no frame ran".into())); names.len()];
         let halt = run.play(replayer, &mut rulings).err();
         RuleResults { run, rulings, halt }
     })?;
@@ -105,13 +105,13 @@ pub fn check(context: &Context, survey: &Survey, all: &mut Verdicts) -> Result<(
     for (rule, name) in names.iter().enumerate() {
         let rulings = || results.iter().map(|result| &result.rulings[rule].1);
         let broken = results.iter().find_map(|result| match &result.rulings[rule] {
-            (nth, Ruling::Broken(reads, kinds)) => Some(describe(&replayer, name, result.run, *nth, reads, kinds)),
+            (nth, RuleResult::Broken(reads, kinds)) => Some(describe(&replayer, name, result.run, *nth, reads, kinds)),
             _ => None,
         });
         if let Some(finding) = broken {
             absorb(finding, &mut all.findings);
-        } else if !rulings().any(|ruling| *ruling == Ruling::Holds)
-            && let Some(Ruling::Unknown(why)) = rulings().next()
+        } else if !rulings().any(|rule_result| *rule_result == RuleResult::Holds)
+            && let Some(RuleResult::Unknown(why)) = rulings().next()
         {
             all.untested
                 .push(Untested::unreached(format!("the rule `{name}`"), format!("it could never be evaluated: {why}")));

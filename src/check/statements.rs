@@ -5,7 +5,9 @@
 
 use super::replay::Context;
 use super::report::{Cause, Finding, FindingKind};
-use crate::subject::{CallId, Change, CloseLook, Flicks, Focus, Line, SECOND, Sighting, Statement, TraceLevel, Write};
+use crate::subject::{
+    CallId, CallInspection, Change, Flicks, Focus, InspectionResult, Line, SECOND, Statement, TraceLevel, Write,
+};
 use crate::value::{Value, covers};
 
 /// A frame so short that only what lacks dt moves in it.
@@ -13,13 +15,13 @@ const STILL: Flicks = SECOND / 1_000_000;
 
 /// Looks at the first write by `call` that `is_meant`, in `frame` or soon after. With `is_still`, it looks instead at
 /// the second of two still frames after `frame`, by which time whatever happens only once has happened.
-fn look(
+fn inspection(
     context: &Context,
     frame: u64,
     is_still: bool,
     call: CallId,
     is_meant: &dyn Fn(&Write) -> bool,
-) -> Option<(Write, Sighting)> {
+) -> Option<(Write, InspectionResult)> {
     /// A finding's frame is where a difference begins, which may be a little before the write that shows it.
     const FRAMES: u64 = 8;
     let dt = is_still.then_some(STILL);
@@ -37,9 +39,9 @@ fn look(
         let of_the_hook = calls.iter().filter(|made| made.hook == call.hook && !made.is_the_engines());
         let mut writes = of_the_hook.flat_map(|made| made.writes.iter().map(|write| (made.id(), write)));
         if let Some((call, write)) = writes.find(|(_, write)| is_meant(write)) {
-            let look = Change::Look(Box::new(CloseLook::at_write(call, write)?));
-            let ran = start(frame)?.step(dt, &[look], TraceLevel::At(call.actor));
-            return Some((write.clone(), ran.unwrap_or_else(|failed| failed.so_far).sighting?));
+            let inspection = Change::Inspect(Box::new(CallInspection::at_write(call, write)?));
+            let ran = start(frame)?.step(dt, &[inspection], TraceLevel::At(call.actor));
+            return Some((write.clone(), ran.unwrap_or_else(|failed| failed.so_far).inspection_result?));
         }
     }
     None
@@ -65,11 +67,15 @@ pub fn point_at_the_statement(context: &Context, finding: &mut Finding) {
     let Some(field) = finding.field.clone().filter(|_| is_in_rust) else { return };
     let is_to_the_field = |write: &Write| covers(&write.field(), &field) || covers(&field, &write.field());
     let at = |is_still: bool| {
-        finding.call_ids.iter().rev().find_map(|call| look(context, finding.frame, is_still, *call, &is_to_the_field))
+        finding
+            .call_ids
+            .iter()
+            .rev()
+            .find_map(|call| inspection(context, finding.frame, is_still, *call, &is_to_the_field))
     };
     let when_still = if finding.cause == Some(Cause::MissingDt) { at(true) } else { None };
-    let Some((write, sighting)) = when_still.clone().or_else(|| at(false)) else { return };
-    let statements = sighting.statements();
+    let Some((write, inspection_result)) = when_still.clone().or_else(|| at(false)) else { return };
+    let statements = inspection_result.statements();
     let is_a_late_read = matches!(finding.kind, FindingKind::StaleRead | FindingKind::LateMessage);
     // These have a place of their own that says more than the write does.
     let keeps_its_place = is_a_late_read || finding.has_exact_place;
@@ -78,7 +84,7 @@ pub fn point_at_the_statement(context: &Context, finding: &mut Finding) {
         // Bevy knows the line at which a component was borrowed, which is all that there is to know of one without
         // fields.
         let has_a_line = write.is_unseen() && matches!(write.line, Some(Line::Numbered(_)));
-        finding.details.extend(sighting.caveat().filter(|_| !is_exact && !has_a_line).map(String::from));
+        finding.details.extend(inspection_result.caveat().filter(|_| !is_exact && !has_a_line).map(String::from));
         return;
     };
     if statements.len() > 1 || keeps_its_place {
@@ -94,8 +100,9 @@ pub fn point_at_the_statement(context: &Context, finding: &mut Finding) {
         finding.place = Some(statement.place.clone());
     } else if is_a_late_read && !context.abilities.traces_reads {
         // A read leaves no trace here, so the reader is shown where it uses what it has read.
-        let used = finding.call_ids.first().and_then(|reader| look(context, finding.frame, false, *reader, &|_| true));
-        let used = used.and_then(|(_, sighting)| Some(sighting.statements().first()?.place.clone()));
+        let used =
+            finding.call_ids.first().and_then(|reader| inspection(context, finding.frame, false, *reader, &|_| true));
+        let used = used.and_then(|(_, inspection_result)| Some(inspection_result.statements().first()?.place.clone()));
         finding.place = used.or(finding.place.take());
     }
 }

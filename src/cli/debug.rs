@@ -9,7 +9,7 @@ use super::{GameFiles, output};
 use crate::engine::{CodeLine, Opened, Simulation};
 use crate::error::{Error, Result};
 use crate::sim::{Flicks, Probe};
-use crate::subject::{Call, CloseLook, Role, Sighting};
+use crate::subject::{Call, CallInspection, InspectionResult, Role};
 use crate::{files, words};
 
 /// Runs the game up to the frame before the one that is asked for. Returns that frame's dt.
@@ -92,12 +92,12 @@ pub fn debug(arguments: &DebugArguments, game: &GameFiles) -> Result<(), Stop> {
     let call = opened.world.abilities().replaying(|| {
         let real_dt = play_up_to(&mut opened, arguments.frame)?;
         let call = chosen_call(opened.world.clone(), real_dt, arguments)?;
-        probe.look = Some(CloseLook { call: call.id(), field: None });
+        probe.inspection = Some(CallInspection { call: call.id(), field: None });
         // The copy is held before the call, so it does not matter how the frame ends here.
         let _ = opened.world.replay(real_dt, Some(&mut probe));
         Ok(call)
     })?;
-    let Some(Sighting::Held(process)) = probe.sighting else {
+    let Some(InspectionResult::Held(process)) = probe.inspection_result else {
         return Err(Error::input("`debug` needs Rust code, and Linux on x86-64").into());
     };
     let beginnings = beginnings(&opened.world, &call);

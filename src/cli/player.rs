@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 use crate::limits::{HISTORY_BYTES, RECORDED_FRAMES};
 use crate::scene::{Edit, Rule, Scene};
 use crate::sim::{Call, Flicks, Probe, seconds, steady_dt};
-use crate::subject::Ruling;
+use crate::subject::RuleResult;
 use crate::words;
 
 /// Prints the calls of the frame that a game has just run.
@@ -155,7 +155,7 @@ impl Player {
         };
         self.frames_run += 1;
         if let Some(progress) = progress {
-            self.world.watch().log.iter().for_each(|line| progress.say(line));
+            self.world.output().log.iter().for_each(|line| progress.say(line));
         }
         if let Err(error) = outcome {
             self.warn_of_departure();
@@ -185,7 +185,7 @@ impl Player {
 
     fn warn_of_broken_rules(&mut self, progress: &ProgressLine) {
         self.unbroken.retain(|rule| {
-            let Ruling::Broken(reads, _) = self.world.judge(rule) else { return true };
+            let RuleResult::Broken(reads, _) = self.world.judge(rule) else { return true };
             let last_read = reads.last().map_or_else(String::new, |(owner, path, value)| {
                 format!(": {} is {}", owner.label_field(path), value.brief())
             });

@@ -10,7 +10,7 @@ use super::output::Out;
 use super::player::Player;
 use super::values::{to_json, to_text};
 use crate::engine::Simulation;
-use crate::sim::{Call, Life, Write, flicks, seconds};
+use crate::sim::{Call, LifecycleEvent, Write, flicks, seconds};
 use crate::words;
 
 pub fn trace(TraceArguments { play, from }: &TraceArguments, files: &GameFiles) -> Result<(), Stop> {
@@ -27,7 +27,7 @@ pub fn trace(TraceArguments { play, from }: &TraceArguments, files: &GameFiles) 
 /// Prints `calls`, which are those of the frame that `world` has just run.
 fn print_frame(out: &mut Out, calls: &[Call], world: &Simulation, as_json: bool) -> Result<(), Stop> {
     let frame = world.frame();
-    let dt = seconds(world.watch().stats.dt);
+    let dt = seconds(world.output().stats.dt);
     if as_json {
         let calls = calls.iter().map(|call| call_as_json(call, world));
         return out.json_with_list(&json!({ "frame": frame, "dt": dt }), "calls", calls);
@@ -37,10 +37,14 @@ fn print_frame(out: &mut Out, calls: &[Call], world: &Simulation, as_json: bool)
 }
 
 fn call_as_json(call: &Call, world: &Simulation) -> Json {
-    let spawned =
-        call.lives.iter().filter_map(|life| if let Life::Spawned(actor, _) = life { Some(&actor.name) } else { None });
-    let killed =
-        call.lives.iter().filter_map(|life| if let Life::Killed(actor) = life { Some(&actor.name) } else { None });
+    let spawned = call
+        .lifecycle
+        .iter()
+        .filter_map(|life| if let LifecycleEvent::Spawned(actor, _) = life { Some(&actor.name) } else { None });
+    let killed = call
+        .lifecycle
+        .iter()
+        .filter_map(|life| if let LifecycleEvent::Killed(actor) = life { Some(&actor.name) } else { None });
     json!({
         "task": call.task.name,
         "entity": call.entity.as_ref().map(|entity| &entity.name),
@@ -77,9 +81,9 @@ fn print_call(out: &mut Out, call: &Call, world: &Simulation) -> Result<(), Stop
         let field = words::titled(&write.owner.kind, &write.field());
         out.line(format_args!("      {field}: {}", change(write, world)))?;
     }
-    call.lives.iter().try_for_each(|life| match life {
-        Life::Spawned(actor, _) => out.line(format_args!("      spawned {} {}", actor.kind, actor.name)),
-        Life::Killed(actor) => out.line(format_args!("      killed {}", actor.title())),
-        Life::Controlled(_) => Ok(()),
+    call.lifecycle.iter().try_for_each(|life| match life {
+        LifecycleEvent::Spawned(actor, _) => out.line(format_args!("      spawned {} {}", actor.kind, actor.name)),
+        LifecycleEvent::Killed(actor) => out.line(format_args!("      killed {}", actor.title())),
+        LifecycleEvent::Controlled(_) => Ok(()),
     })
 }

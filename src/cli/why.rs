@@ -12,8 +12,8 @@ use super::values::{to_json, to_text};
 use super::{snippet, trace};
 use crate::engine::{ChangeKind, FieldChange, History, Simulation};
 use crate::error::Error;
-use crate::sim::{Actor, Life};
-use crate::subject::{Sighting, Statement};
+use crate::sim::{Actor, LifecycleEvent};
+use crate::subject::{InspectionResult, Statement};
 use crate::value::{Name, Value};
 use crate::words;
 
@@ -115,12 +115,12 @@ fn print_source(out: &mut Out, causes: &[FieldChange]) -> Result<(), Stop> {
             snippet::around(place).into_iter().try_for_each(|line| out.line(line))?;
         }
     }
-    causes.iter().find_map(|cause| cause.sighting.as_ref()?.caveat()).map_or(Ok(()), |caveat| out.line(caveat))
+    causes.iter().find_map(|cause| cause.inspection_result.as_ref()?.caveat()).map_or(Ok(()), |caveat| out.line(caveat))
 }
 
 /// The Rust statements that made a write, if they were looked for and found.
 fn statements_of(cause: &FieldChange) -> &[Statement] {
-    cause.sighting.as_ref().map_or(&[], Sighting::statements)
+    cause.inspection_result.as_ref().map_or(&[], InspectionResult::statements)
 }
 
 /// The field's value now. For an owner such as `Patrol*`, it is a list with each entity's value.
@@ -139,8 +139,8 @@ fn check_past_field(history: &History, causes: &[FieldChange], owner: &Actor, pa
     }
     // Nothing has changed it, so the state at any moment of its owner's life will tell.
     let at_birth =
-        causes.iter().flat_map(|cause| &cause.call).flat_map(|call| &call.lives).find_map(|life| match life {
-            Life::Spawned(actor, state) if actor.name == owner.name => Some(state.clone()),
+        causes.iter().flat_map(|cause| &cause.call).flat_map(|call| &call.lifecycle).find_map(|life| match life {
+            LifecycleEvent::Spawned(actor, state) if actor.name == owner.name => Some(state.clone()),
             _ => None,
         });
     let frames = causes.iter().map(|cause| cause.frame).flat_map(|frame| [frame, frame.saturating_sub(1)]);

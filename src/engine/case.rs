@@ -91,13 +91,7 @@ impl Case {
         let journal = recording.journal;
         world.foresee_answers(&journal);
         verifier.apply_edits(&journal, &mut world);
-        let mut advance = |world: &mut Simulation| -> Result<bool> {
-            let Some(real_dt) = journal.real_dt(world.frame() + 1) else { return Ok(false) };
-            world.replay(real_dt, None)?;
-            verifier.apply_edits(&journal, world);
-            Ok(true)
-        };
-        while world.time() < from && advance(&mut world)? {}
+        while world.time() < from && verifier.replay(&journal, &mut world)? {}
         let mut last = world.frame();
         let mut left = seconds.map_or(i64::MAX, flicks);
         while let Some(real_dt) = journal.real_dt(last + 1).filter(|_| left > 0) {
@@ -106,7 +100,7 @@ impl Case {
         }
         // The rest of the recording is replayed on a copy, only to compare it with its checkpoints.
         let mut rest = guarded(|| world.clone())?;
-        while has_checkpoints && advance(&mut rest) == Ok(true) {}
+        while has_checkpoints && verifier.replay(&journal, &mut rest) == Ok(true) {}
         let departure = verifier.departure(&*rest).filter(|_| has_checkpoints).map(|departure| departure.message);
         Ok(Self { departure, ..Self::new(recording.start, world, journal, last) })
     }

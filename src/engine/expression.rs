@@ -22,8 +22,13 @@ fn tokens(text: &str) -> Result<Vec<&str>> {
     let mut rest = text.trim();
     while let Some(first) = rest.chars().next() {
         // The star of `missiles*.x` or `missiles.*.x` is part of the field's name.
+        let is_a_star = |at: usize| at > 0 && rest[at..].starts_with("*.");
+        // The sign in `1e-3` is part of the number.
+        let is_in_an_exponent = |at: usize| {
+            first.is_ascii_digit() && rest[..at].ends_with(['e', 'E']) && rest[at..].starts_with(['-', '+'])
+        };
         let ends_a_word = |&(at, letter): &(usize, char)| {
-            !(letter.is_alphanumeric() || "_.#[]".contains(letter) || (at > 0 && rest[at..].starts_with("*.")))
+            !(letter.is_alphanumeric() || "_.#[]".contains(letter) || is_a_star(at) || is_in_an_exponent(at))
         };
         let operator = || LEVELS.iter().copied().flatten().find(|operator| rest.starts_with(**operator));
         let length = match rest.char_indices().find(ends_a_word).map_or(rest.len(), |(at, _)| at) {
@@ -211,6 +216,7 @@ mod tests {
             ("1 + score * -ship.x", "7.0"),
             ("(ship.x - missiles.1.x).abs() >= 9 && !(score < 3)", "true"),
             ("missiles.len() == 2 && mode == Playing && missiles[0].x == 0.1", "true"),
+            ("score-1e-1 > 2.8e+0", "true"),
             ("missiles*.x > 1", "false true"),
             ("missiles.*.x > 1", "false true"),
             ("scor > 1", "there is no `scor`"),

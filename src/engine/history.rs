@@ -2,14 +2,14 @@
 //! outside), and keyframes, which are copies of the game. Any frame can be reached again by replaying from the keyframe
 //! before it. The debugger rewinds with it, and the commands record and search with it.
 //!
-//! A `Probe` is what a replay reports its calls to, and it can stop the frame early. A world's `Watch` holds what it
+//! A `Probe` is what a replay reports its calls to, and it can stop the frame early. A world's `FrameOutput` holds what it
 //! draws and logs, which is no part of its state.
 
 use super::keyframes::{self, Keyframes, Thinning};
 use super::{Abilities, Checkpoint, Journal, Recording, Simulation};
 use crate::error::Result;
 use crate::scene::{Edit, Scene};
-use crate::sim::{Call, Flicks, Probe, Walk};
+use crate::sim::{Call, Flicks, LineStepper, Probe};
 
 /// Everything needed to reach any held frame again.
 ///
@@ -30,7 +30,7 @@ pub struct History {
 fn copy_to_look_at(world: &Simulation) -> Simulation {
     let mut copy = world.clone();
     copy.set_drawing(true);
-    copy.watch_mut().current_call.clone_from(&world.watch().current_call);
+    copy.output_mut().current_call.clone_from(&world.output().current_call);
     copy
 }
 
@@ -145,12 +145,12 @@ impl History {
             self.journal.apply_edits(world);
         } else {
             // What the failed frame logged is the best clue to why it failed.
-            let log = std::mem::take(&mut world.watch_mut().log);
+            let log = std::mem::take(&mut world.output_mut().log);
             // Code that is not deterministic may fail sooner this time; the world is then at a keyframe.
             if self.restore_and_replay(world, before).is_err() {
                 self.restore_and_replay(world, self.keyframes.at_or_before(before))?;
             }
-            world.watch_mut().log = log;
+            world.output_mut().log = log;
         }
         outcome
     }
@@ -183,7 +183,7 @@ impl History {
         self.keyframes.drop_after(frame);
     }
 
-    /// Brings the live world to `frame`, or as near as is held. It keeps its `Watch`, which sees only the last frame
+    /// Brings the live world to `frame`, or as near as is held. It keeps its `FrameOutput`, which sees only the last frame
     /// run. If a frame on the way fails, the world is left just before it.
     pub fn seek(&mut self, world: &mut Simulation, frame: u64) -> Result<()> {
         let frame = frame.clamp(self.first(), self.last());
@@ -200,16 +200,16 @@ impl History {
         self.replay_to(world, frame)
     }
 
-    /// Replays forward to `frame`. The world's `Watch` is set aside until the last frame, so only that one is drawn.
+    /// Replays forward to `frame`. The world's `FrameOutput` is set aside until the last frame, so only that one is drawn.
     fn replay_to(&mut self, world: &mut Simulation, frame: u64) -> Result<()> {
         if world.frame() + 1 < frame {
-            let watch = std::mem::take(world.watch_mut());
-            world.watch_mut().current_call.clone_from(&watch.current_call);
+            let output = std::mem::take(world.output_mut());
+            world.output_mut().current_call.clone_from(&output.current_call);
             let outcome = self.abilities.replaying(|| {
                 while world.frame() + 1 < frame && self.replay(world, None)? {}
                 Ok(())
             });
-            *world.watch_mut() = watch;
+            *world.output_mut() = output;
             outcome?;
         }
         if world.frame() < frame {
@@ -260,13 +260,13 @@ impl History {
 
     /// Like `view_within`, but stopped before the `nth` script line of the next call, or after that call if it has
     /// fewer.
-    pub fn view_at_line(&self, before: &Simulation, calls: usize, nth: usize) -> (Simulation, Walk) {
+    pub fn view_at_line(&self, before: &Simulation, calls: usize, nth: usize) -> (Simulation, LineStepper) {
         let mut world = copy_to_look_at(before);
-        let mut probe = Probe::default().stopping_at(calls + 1).walking(Walk::stopping_at(calls, nth));
+        let mut probe = Probe::default().stopping_at(calls + 1).stepping_lines(LineStepper::stopping_at(calls, nth));
         // A script is stopped at a line by making it fail, so the error is expected.
         let _ = self.journal.replay_frame(&mut *world, Some(&mut probe));
         world.abandon_frame();
-        (world, probe.walk.unwrap_or_default())
+        (world, probe.line_stepper.unwrap_or_default())
     }
 
     /// Makes a recording of all that is held, with checkpoints at keyframes. `live` gives a last checkpoint.

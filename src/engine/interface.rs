@@ -18,8 +18,10 @@ use crate::error::{Error, Place, Result};
 use crate::guard::guarded;
 use crate::outside::{Answer, sandboxed};
 use crate::scene::{Edit, Rule, Scene};
-use crate::sim::{Clock, EntityFilter, EntityInfo, Fingerprint, Flicks, Page, Probe, TaskInfo, TraceFilter, Watch};
-use crate::subject::{Abilities, Actor, Call, Line, Ruling, Subject};
+use crate::sim::{
+    Clock, EntityFilter, EntityInfo, Fingerprint, Flicks, FrameOutput, Page, Probe, TaskInfo, TraceFilter,
+};
+use crate::subject::{Abilities, Actor, Call, Line, RuleResult, Subject};
 use crate::value::{EntityId, Mismatch, Name, Value};
 
 /// One copy of a game, standing between two frames.
@@ -31,7 +33,7 @@ pub trait Engine: Any + Send {
 
     // Running.
 
-    /// An independent copy, which has none of this one's [`Watch`].
+    /// An independent copy, which has none of this one's [`FrameOutput`].
     fn copy(&self) -> Simulation;
 
     /// A copy to keep. It may share memory with `earlier`, the keyframe before it.
@@ -63,7 +65,7 @@ pub trait Engine: Any + Send {
     /// Gives the game other random numbers from now on.
     fn reseed(&mut self, salt: u64);
 
-    /// Draws the state as it stands into [`Watch::drawing`], if that is turned on.
+    /// Draws the state as it stands into [`FrameOutput::drawing`], if that is turned on.
     fn render(&mut self);
 
     /// For an engine that [has pictures](Abilities::has_pictures): that of the state as it stands.
@@ -72,9 +74,9 @@ pub trait Engine: Any + Send {
     }
 
     /// What the last frame drew, logged and cost.
-    fn watch(&self) -> &Watch;
+    fn output(&self) -> &FrameOutput;
 
-    fn watch_mut(&mut self) -> &mut Watch;
+    fn output_mut(&mut self) -> &mut FrameOutput;
 
     /// Whose code was running when the last frame failed.
     fn culprit(&self) -> Option<Actor>;
@@ -187,8 +189,8 @@ pub trait Engine: Any + Send {
     }
 
     /// Tests one of the scene's rules on the present state.
-    fn judge(&mut self, _rule: &Rule) -> Ruling {
-        Ruling::Unknown("this game cannot evaluate expressions".into())
+    fn judge(&mut self, _rule: &Rule) -> RuleResult {
+        RuleResult::Unknown("this game cannot evaluate expressions".into())
     }
 
     /// Fills in what `state` leaves out, as the type of `kind` would on loading it.
@@ -280,9 +282,9 @@ impl Simulation {
         (self.0 as Box<dyn Any>).downcast().ok().map(|engine| *engine)
     }
 
-    /// Becomes `other`, and keeps its own [`Watch`].
+    /// Becomes `other`, and keeps its own [`FrameOutput`].
     pub fn replace(&mut self, mut other: Self) {
-        std::mem::swap(self.watch_mut(), other.watch_mut());
+        std::mem::swap(self.output_mut(), other.output_mut());
         *self = other;
     }
 
@@ -290,7 +292,7 @@ impl Simulation {
     /// [picture](Engine::picture) is looked at instead.
     pub fn set_drawing(&mut self, on: bool) {
         let on = on && !self.abilities().has_pictures;
-        self.watch_mut().set_drawing(on);
+        self.output_mut().set_drawing(on);
     }
 
     /// A copy for a window to show, with the last frame's drawing. It takes that frame's effects.
@@ -298,7 +300,7 @@ impl Simulation {
     pub fn copy_to_show(&mut self) -> Self {
         let mut copy = self.clone();
         copy.set_drawing(true);
-        copy.watch_mut().take_output_of(self.watch_mut());
+        copy.output_mut().take_output_of(self.output_mut());
         copy
     }
 

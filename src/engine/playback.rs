@@ -98,7 +98,7 @@ impl Playback {
     }
 
     /// Plays the frames that are due after `elapsed` more real time, and calls `show` if there is another moment to
-    /// show. That moment's [`Watch`](crate::sim::Watch) has its drawing, and the effects of all those frames.
+    /// show. That moment's [`FrameOutput`](crate::sim::FrameOutput) has its drawing, and the effects of all those frames.
     pub fn advance(&self, elapsed: Flicks, show: impl FnOnce(&mut Simulation)) {
         let state = &mut *self.state();
         if state.phase == PlaybackPhase::Unseen {
@@ -159,9 +159,9 @@ impl PlaybackState {
             if !self.step() {
                 break;
             }
-            effects.append(&mut self.world.watch_mut().effects);
+            effects.append(&mut self.world.output_mut().effects);
         }
-        self.world.watch_mut().effects = effects;
+        self.world.output_mut().effects = effects;
     }
 
     /// Runs the next frame. If there is none, or it fails, this says so and returns false.

@@ -123,6 +123,15 @@ impl Verifier {
         }
     }
 
+    /// Replays the recorded frame after the world's, and then does as `apply_edits`. False if there is no such frame.
+    pub fn replay(&mut self, journal: &Journal, world: &mut impl AsMut<dyn Engine>) -> Result<bool> {
+        let has_run = journal.replay_frame(world.as_mut(), None)?;
+        if has_run {
+            self.apply_edits(journal, world);
+        }
+        Ok(has_run)
+    }
+
     /// Like `apply_edits`, for a world whose edits have been applied already. Checkpoints from before those are passed
     /// over.
     pub fn compare_after_edits(&mut self, journal: &Journal, world: &dyn Engine) {

@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 
 use super::{History, Simulation};
 use crate::error::Result;
-use crate::sim::{Actor, Call, Life, Probe, Write};
-use crate::subject::{CloseLook, Sighting};
+use crate::sim::{Actor, Call, LifecycleEvent, Probe, Write};
+use crate::subject::{CallInspection, InspectionResult};
 use crate::value::{EntityId, Value, ValueChange, covers};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -28,7 +28,7 @@ pub struct FieldChange {
     pub call: Option<Call>,
     pub what: ChangeKind,
     /// For a write by Rust code, the statements that made it, once [`History::find_statements`] has looked.
-    pub sighting: Option<Sighting>,
+    pub inspection_result: Option<InspectionResult>,
 }
 
 impl FieldChange {
@@ -37,8 +37,8 @@ impl FieldChange {
         if let ChangeKind::Wrote(write) = &self.what {
             return Some(&write.owner);
         }
-        self.call.as_ref()?.lives.iter().find_map(|life| match life {
-            Life::Spawned(actor, _) | Life::Killed(actor) if actor.answers_to(name) => Some(actor),
+        self.call.as_ref()?.lifecycle.iter().find_map(|life| match life {
+            LifecycleEvent::Spawned(actor, _) | LifecycleEvent::Killed(actor) if actor.answers_to(name) => Some(actor),
             _ => None,
         })
     }
@@ -110,13 +110,15 @@ impl History {
     /// it is.
     pub fn find_statements(&self, change: &mut FieldChange) {
         let (Some(call), ChangeKind::Wrote(write)) = (&change.call, &change.what) else { return };
-        let Some(look) = CloseLook::at_write(call.id(), write).filter(|_| !call.is_the_engines()) else { return };
+        let Some(inspection) = CallInspection::at_write(call.id(), write).filter(|_| !call.is_the_engines()) else {
+            return;
+        };
         let Ok(mut world) = self.world_at(change.frame - 1) else { return };
         let mut probe = Probe::following(&write.owner.name);
-        probe.look = Some(look);
+        probe.inspection = Some(inspection);
         // The look comes before the call, so it does not matter whether the frame fails later.
         let _ = self.journal.replay_frame(&mut *world, Some(&mut probe));
-        change.sighting = probe.sighting;
+        change.inspection_result = probe.inspection_result;
     }
 
     /// Like `why`, but for the first `calls` calls of the recorded frame after `before`.
@@ -146,8 +148,9 @@ impl History {
             let before = if edit.is_input() { None } else { Some(states(world)) };
             let _ = world.apply(edit);
             let Some(before) = before else { continue };
-            let mut note =
-                |what: ChangeKind| found.push(FieldChange { frame: world.frame(), call: None, what, sighting: None });
+            let mut note = |what: ChangeKind| {
+                found.push(FieldChange { frame: world.frame(), call: None, what, inspection_result: None });
+            };
             let after = states(world);
             if !name.ends_with('*') && before.len() != after.len() {
                 note(if before.is_empty() { ChangeKind::Spawned } else { ChangeKind::Killed });
@@ -167,10 +170,11 @@ impl History {
 
 /// Adds to `found` what `call` does to the field or its owner.
 fn calls_that_change(frame: u64, call: &Call, name: &str, path: &str, found: &mut Vec<FieldChange>) {
-    let spawned = call.lives.iter().any(|life| matches!(life, Life::Spawned(actor, _) if actor.name == name));
-    let killed = call.lives.iter().any(|life| matches!(life, Life::Killed(actor) if actor.name == name));
+    let spawned =
+        call.lifecycle.iter().any(|life| matches!(life, LifecycleEvent::Spawned(actor, _) if actor.name == name));
+    let killed = call.lifecycle.iter().any(|life| matches!(life, LifecycleEvent::Killed(actor) if actor.name == name));
     let writes = call.writes.iter().filter_map(|write| narrowed(write, path)).map(ChangeKind::Wrote);
     let all =
         spawned.then_some(ChangeKind::Spawned).into_iter().chain(writes).chain(killed.then_some(ChangeKind::Killed));
-    found.extend(all.map(|what| FieldChange { frame, call: Some(call.clone()), what, sighting: None }));
+    found.extend(all.map(|what| FieldChange { frame, call: Some(call.clone()), what, inspection_result: None }));
 }

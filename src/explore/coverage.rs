@@ -12,7 +12,7 @@ use crate::check::{BotPlay, Finding, FindingKind, pattern};
 use crate::engine::{Case, Simulation};
 use crate::error::Error;
 use crate::sim::{Actor, Builtin, Probe, guarded};
-use crate::subject::{Call, Life, Line, Role, Shape, Source};
+use crate::subject::{Call, LifecycleEvent, Line, Role, Shape, Source};
 use crate::value::{Name, Value, hash_text, join};
 
 /// The buttons and axes that the game has been seen to read, which are those that the bot uses.
@@ -63,14 +63,14 @@ impl Coverage {
         while world.frame() < case.last {
             let frame = world.frame() + 1;
             let mut probe = new_probe();
-            world.watch_mut().set_drawing(frame == case.start.frame() + 1);
+            world.output_mut().set_drawing(frame == case.start.frame() + 1);
             let outcome = case.journal.replay(&mut world, Some(&mut probe));
             coverage.work += work_of(&probe, world.entity_count());
             controls.axes.extend(probe.axes);
             for call in probe.calls.iter().filter(|call| call.role == Role::Game) {
                 coverage.note_call(frame, call, &world, controls);
             }
-            for (_, shape) in std::mem::take(&mut world.watch_mut().drawing.shapes) {
+            for (_, shape) in std::mem::take(&mut world.output_mut().drawing.shapes) {
                 if let Shape::Circle { center, .. }
                 | Shape::Image { center, .. }
                 | Shape::Rect { center, .. }
@@ -120,11 +120,11 @@ impl Coverage {
                 self.note(frame, (code, owner, &path, line_key(line), amount > 0.0, outcome), words);
             }
         }
-        for life in &call.lives {
+        for life in &call.lifecycle {
             let (verb, name) = match life {
-                Life::Spawned(actor, _) => ("spawns of", &actor.kind),
-                Life::Killed(actor) => ("kills of", &actor.kind),
-                Life::Controlled(name) => ("changes to", name),
+                LifecycleEvent::Spawned(actor, _) => ("spawns of", &actor.kind),
+                LifecycleEvent::Killed(actor) => ("kills of", &actor.kind),
+                LifecycleEvent::Controlled(name) => ("changes to", name),
             };
             self.note(frame, (code, verb, name), || Some(format!("{verb} `{name}`")));
         }

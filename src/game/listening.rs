@@ -162,9 +162,9 @@ impl Game {
     #[cold]
     fn serve_editor(&mut self) -> bool {
         self.let_an_editor_in();
-        self.world.watch_mut().effects.clear();
+        self.world.output_mut().effects.clear();
         // The program must get the effects of a frame that the editor has run before another is shown.
-        while self.world.watch().effects.is_empty()
+        while self.world.output().effects.is_empty()
             && let Some(link) = self.link()
         {
             let is_lost = link.end.is_lost(link.is_held());
@@ -230,18 +230,18 @@ impl Game {
     /// effects are passed to the program only if it is later than any whose effects the program has had.
     fn show(&mut self, mut world: World) {
         let Some(Listener { link: Some(link), parked, changes, .. }) = &mut self.listener else { return };
-        let effects = std::mem::take(&mut world.watch_mut().effects);
+        let effects = std::mem::take(&mut world.output_mut().effects);
         let earlier = self.world.exchange(world);
         if earlier.frame() != self.world.frame() {
             changes.clear();
         }
         parked.get_or_insert(earlier);
         changes.retain(|edit| edit.apply(&mut self.world).is_ok());
-        self.world.watch_mut().debug.shapes.clear();
+        self.world.output_mut().debug.shapes.clear();
         self.world.render();
         if self.world.frame() > link.emitted && !effects.is_empty() {
             link.emitted = self.world.frame();
-            self.world.watch_mut().effects = effects;
+            self.world.output_mut().effects = effects;
         }
     }
 

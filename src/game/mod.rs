@@ -133,7 +133,7 @@ impl Game {
                 Ok(())
             })?;
         }
-        world.watch_mut().effects.clear();
+        world.output_mut().effects.clear();
         let departure = verifier.departure(&world).map(|departure| Error::game(departure.message));
         Ok((Self::from_parts(&recording.start, world), departure))
     }
@@ -174,11 +174,11 @@ impl Game {
     /// Makes the game read as the playback does after `elapsed` more real time. False if it shows none.
     fn advance_playback(&mut self, elapsed: Flicks) -> bool {
         let Some(playback) = &self.playback else { return false };
-        self.world.watch_mut().effects.clear();
+        self.world.output_mut().effects.clear();
         playback.advance(elapsed, |shown| {
             if let Some(world) = shown.downcast_ref::<World>() {
                 self.world.exchange(world.clone());
-                self.world.watch_mut().take_output_of(shown.watch_mut());
+                self.world.output_mut().take_output_of(shown.output_mut());
             }
         });
         true
@@ -187,9 +187,9 @@ impl Game {
     /// Prints the frame's log to standard error. A faulty `draw` never fails a frame, and would fail again in each, so
     /// only its first fault is printed.
     fn print_log(&mut self) {
-        let watch = self.world.watch();
-        let draw_fault = watch.draw_fault.as_ref().filter(|_| !std::mem::replace(&mut self.draw_has_failed, true));
-        for line in watch.log.iter().map(ToString::to_string).chain(draw_fault.map(ToString::to_string)) {
+        let output = self.world.output();
+        let draw_fault = output.draw_fault.as_ref().filter(|_| !std::mem::replace(&mut self.draw_has_failed, true));
+        for line in output.log.iter().map(ToString::to_string).chain(draw_fault.map(ToString::to_string)) {
             // A closed standard error is no reason to stop a game.
             let _ = writeln!(std::io::stderr(), "{}", words::printable(&line));
         }
@@ -291,19 +291,19 @@ impl Game {
 
     /// The effects of type `T` that the last frame [emitted](crate::Cx::emit), in order.
     pub fn effects<T: Any>(&self) -> impl Iterator<Item = &T> {
-        self.world.watch().effects.iter().filter_map(|effect| effect.downcast_ref())
+        self.world.output().effects.iter().filter_map(|effect| effect.downcast_ref())
     }
 
     /// Turns the `render` task's calls to `draw` on or off. They are off at first, and then cost nothing.
     /// A `draw` that fails does not fail the frame; the first such fault goes to standard error.
     pub fn set_drawing(&mut self, on: bool) {
-        self.world.watch_mut().set_drawing(on);
+        self.world.output_mut().set_drawing(on);
     }
 
     /// What `render` drew last, and then the last frame's debug drawing. See [`set_drawing`](Self::set_drawing).
     pub fn shapes(&self) -> impl Iterator<Item = &Shape> {
-        let watch = self.world.watch();
-        watch.drawing.shapes.iter().chain(&watch.debug.shapes).map(|(_, shape)| shape)
+        let output = self.world.output();
+        output.drawing.shapes.iter().chain(&output.debug.shapes).map(|(_, shape)| shape)
     }
 }
 

@@ -16,10 +16,10 @@ use crate::files;
 use crate::outside::{Answer, sandboxed};
 use crate::scene::{Edit, Rule, Scene};
 use crate::sim::{
-    Clock, EntityFilter, EntityInfo, Fingerprint, Flicks, Kind, Page, Probe, TaskInfo, TraceFilter, Watch, World,
+    Clock, EntityFilter, EntityInfo, Fingerprint, Flicks, FrameOutput, Kind, Page, Probe, TaskInfo, TraceFilter, World,
     guarded,
 };
-use crate::subject::{Actor, Call, Line, Ruling, Subject};
+use crate::subject::{Actor, Call, Line, RuleResult, Subject};
 use crate::value::{EntityId, Mismatch, Value};
 
 /// What this loop supports. Its order is always defined, so it has no ambiguous pairs to test.
@@ -105,12 +105,12 @@ impl Engine for World {
         });
     }
 
-    fn watch(&self) -> &Watch {
-        self.watch()
+    fn output(&self) -> &FrameOutput {
+        self.output()
     }
 
-    fn watch_mut(&mut self) -> &mut Watch {
-        self.watch_mut()
+    fn output_mut(&mut self) -> &mut FrameOutput {
+        self.output_mut()
     }
 
     fn culprit(&self) -> Option<Actor> {
@@ -130,7 +130,7 @@ impl Engine for World {
     }
 
     fn timers(&self) -> Timers {
-        let stats = self.watch().stats;
+        let stats = self.output().stats;
         Timers {
             clock: self.clock(),
             tiers: self.tiers(),
@@ -241,7 +241,7 @@ impl Engine for World {
         Some(Arc::new(Sampling::of(&self.catalog().program()?.input, journal)))
     }
 
-    fn judge(&mut self, rule: &Rule) -> Ruling {
+    fn judge(&mut self, rule: &Rule) -> RuleResult {
         rule.evaluate(self).0
     }
 

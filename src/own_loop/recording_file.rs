@@ -198,14 +198,21 @@ fn start_world(file: &str, mut start: Scene, is_recording: bool) -> Result<(Open
 
 /// Does what `open` does, for text that has been read already. `file` is its name in messages.
 pub fn open_text(file: &str, decoded: Decoded, kinds: &Kinds) -> Result<Opened<World>> {
-    if !decoded.text[skip_trivia(&decoded.text, 0)..].starts_with(HEADER) {
-        let (text, spelling) = decoded.whole()?;
-        return Ok(start_world(file, Scene::read(file, text, spelling, kinds)?, false)?.0);
+    let opening = &decoded.text[skip_trivia(&decoded.text, 0)..];
+    if opening.starts_with("BevyRecording(") {
+        return Err(Error::input(format!(
+            "{file} is a recording of a Bevy game, which only that game can replay; run it with `TICKSCOPE` set to a \
+             command, such as `check {file}` or `edit {file}`"
+        )));
+    }
+    if !opening.starts_with(HEADER) {
+        let (text, line_ends) = decoded.whole()?;
+        return Ok(start_world(file, Scene::read(file, text, line_ends, kinds)?, false)?.0);
     }
     let text: Arc<str> = decoded.text.into();
-    let (header, value) = SceneText::parse(file, text.clone(), 0, decoded.spelling)?;
+    let (header, value) = SceneText::parse(file, text.clone(), 0, decoded.line_ends)?;
     check_version(&value, VERSION).map_err(|fault| header.locate(&fault))?;
-    let (start, offset) = Scene::read_at(file, text.clone(), header.end, decoded.spelling, kinds)
+    let (start, offset) = Scene::read_at(file, text.clone(), header.end, decoded.line_ends, kinds)
         .map_err(|error| error.within("the recording's starting state cannot be read"))?;
     let (mut opened, mut dropped) = start_world(file, start, true)?;
     let recording = &mut opened.recording;

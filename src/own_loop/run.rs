@@ -16,10 +16,10 @@ use rustc_hash::FxHashMap;
 use super::baseline::Baseline;
 use crate::engine::Retimer;
 use crate::error::{Error, ErrorKind, Result};
-use crate::files::Spelling;
+use crate::files::LineEnds;
 use crate::scene::Scene;
 use crate::sim::{Action, Actor, Builtin, Delays, Flicks, PlainGame, Probe, TraceFilter, World, guarded};
-use crate::subject::{Change, FailedFrame, Failure, Frame, Life, Ruling, Run, TraceLevel};
+use crate::subject::{Change, FailedFrame, Failure, Frame, LifecycleEvent, RuleResult, Run, TraceLevel};
 use crate::value::{EntityId, Name, Value};
 
 /// Estimated costs in nanoseconds, from profiles of the example games.
@@ -166,7 +166,7 @@ impl<'a> WorldRun<'a> {
                 self.spend_on_setting(*owner);
                 probe.set_before(*call, *owner, path, value);
             }
-            Change::Look(look) => probe.look = Some((**look).clone()),
+            Change::Inspect(inspection) => probe.inspection = Some((**inspection).clone()),
             Change::Skip(id) => probe.delays.skipped.push(*id),
             Change::Delay(name) => probe.delays.delayed.push(name.clone()),
             Change::Reseed(salt) => self.world.get_mut().reseed(*salt),
@@ -216,7 +216,7 @@ impl<'a> WorldRun<'a> {
                 self.spend(cost::SAVE_BYTE * text.len() as u64);
                 let world = self.world.get_mut();
                 let answers = world.answers_mut().clone();
-                *world = Scene::read("the save", text, Spelling::default(), &scene.kinds)?.start()?;
+                *world = Scene::read("the save", text, LineEnds::default(), &scene.kinds)?.start()?;
                 *world.answers_mut() = answers;
             }
         }
@@ -252,7 +252,7 @@ impl<'a> WorldRun<'a> {
         }
         let world = self.world.get_mut();
         world
-            .watch_mut()
+            .output_mut()
             .set_drawing(level == TraceLevel::CallsAndDrawing || level == TraceLevel::At(Builtin::Render.id()));
         world.replay(real_dt, Some(probe))?;
         if is_played {
@@ -295,10 +295,10 @@ impl Run for WorldRun<'_> {
             let (actor, hook) = self.world.get_mut().culprit();
             Failure { error: self.refusal(changes).unwrap_or(error), actor, hook }
         });
-        let watch = self.world.get_mut().watch_mut();
-        let drawing = std::mem::take(&mut watch.drawing.shapes);
-        let draw_fault = watch.draw_fault.take();
-        let Probe { calls, untraced_accessors, tally, known, delays, sighting, .. } = probe;
+        let output = self.world.get_mut().output_mut();
+        let drawing = std::mem::take(&mut output.drawing.shapes);
+        let draw_fault = output.draw_fault.take();
+        let Probe { calls, untraced_accessors, tally, known, delays, inspection_result, .. } = probe;
         self.delays = delays.carried_over();
         self.known = if is_traced { known } else { FxHashMap::default() };
         let records: usize =
@@ -316,13 +316,13 @@ impl Run for WorldRun<'_> {
             for write in call.writes.iter().filter(|write| write.path.is_empty()) {
                 self.note_if_unreadable(write.owner.id, &write.to);
             }
-            for life in &call.lives {
-                if let Life::Spawned(actor, state) = life {
+            for life in &call.lifecycle {
+                if let LifecycleEvent::Spawned(actor, state) = life {
                     self.note_if_unreadable(actor.id, state);
                 }
             }
         }
-        Frame { calls, untraced_accessors, drawing, draw_fault, sighting }.unless(failure)
+        Frame { calls, untraced_accessors, drawing, draw_fault, inspection_result }.unless(failure)
     }
 
     fn clock(&self) -> Flicks {
@@ -355,10 +355,10 @@ impl Run for WorldRun<'_> {
         self.unreadable.borrow().iter().map(|(kind, error)| (format!("the state of `{kind}`"), error.clone())).collect()
     }
 
-    fn rule(&mut self, nth: usize) -> Ruling {
-        let (ruling, operations) = self.baseline.scene.about.rules[nth].evaluate(self.world.get_mut());
+    fn rule(&mut self, nth: usize) -> RuleResult {
+        let (rule_result, operations) = self.baseline.scene.about.rules[nth].evaluate(self.world.get_mut());
         self.spend(cost::SCRIPT_CALL + cost::SCRIPT_ACCESS * operations);
-        ruling
+        rule_result
     }
 
     fn work(&self) -> u64 {

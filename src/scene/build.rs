@@ -29,7 +29,7 @@ impl Scene {
         for (index, rule) in self.about.rules.iter().enumerate() {
             if let Err(error) = rule.compile(&catalog) {
                 let message = format!("in the rule `{}`: {}", rule.name, error.message());
-                let fault = Mismatch { in_name: true, ..Mismatch::new(message) };
+                let fault = Mismatch { points_at_the_name: true, ..Mismatch::new(message) };
                 return Err(self.locate(&fault.under("holds").under(index).under("rules")));
             }
         }

@@ -202,7 +202,9 @@ impl Edit {
                 let before = before.as_ref().map(|name| copies(world, name).swap_remove(0));
                 world.move_entities(&names, before.as_deref())?;
             }
-            Self::Input(Action::Axis(name, value)) if !value.is_finite() => {
+            _ if let Some(Action::Axis(name, value)) = self.action()
+                && !value.is_finite() =>
+            {
                 return Err(Error::input(format!("the axis `{name}` must be finite, not {value}")));
             }
             Self::Input(action) => world.queue_input(world.time(), action.clone()),

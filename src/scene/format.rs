@@ -74,7 +74,7 @@ pub fn check_version(file: &Value, newest: u32) -> Result<(), Mismatch> {
             "this file has format version {version}, which is newer than {newest}; upgrade tickscope to open it"
         ),
     };
-    Err(Mismatch { in_name: true, ..Mismatch::new(message).under("version") })
+    Err(Mismatch { points_at_the_name: true, ..Mismatch::new(message).under("version") })
 }
 
 /// Reads a parsed file as a scene.

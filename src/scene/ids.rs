@@ -52,14 +52,14 @@ pub fn respell(scene: &Scene, text: String) -> String {
         counts.iter().filter(|(_, count)| **count == 1).map(|(name, _)| (EntityId::of(name), *name)).collect();
     let (mut out, mut copied) = (String::new(), 0);
     for WrittenId { id, name, range, bare } in ids {
-        let spelling = match (name, names.get(&id)) {
+        let line_ends = match (name, names.get(&id)) {
             (Some(name), _) if is_declared(&name, &counts) => continue,
             (Some(_), _) if bare => Value::Id(id).to_string(),
             (Some(_), _) => format!("{:#x}", id.key),
             (None, Some(name)) => Value::Str((*name).into()).to_string(),
             (None, None) => continue,
         };
-        out.extend([&text[copied..range.start], &spelling]);
+        out.extend([&text[copied..range.start], &line_ends]);
         copied = range.end;
     }
     out + &text[copied..]

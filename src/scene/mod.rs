@@ -26,7 +26,7 @@ pub use format::{About, Rule, check_version};
 pub use source::SceneText;
 
 use crate::error::{Error, Result};
-use crate::files::{self, Decoded, Spelling};
+use crate::files::{self, Decoded, LineEnds};
 use crate::sim::{
     Action, Catalog, Clock, Entity, EntityOptions, EntitySpec, InputEvent, Kinds, Setup, Task, TaskOptions, TaskSpec,
     Tiers, World, check_name, checked_seconds,
@@ -85,8 +85,8 @@ impl Scene {
 
     /// Reads a scene and builds a world once, to find any faults. It warns of saved fields that the game no longer has.
     fn read_and_check(file: &str, decoded: Decoded, kinds: &Kinds) -> Result<Self> {
-        let (text, spelling) = decoded.whole()?;
-        let scene = Self::read(file, text, spelling, kinds)?;
+        let (text, line_ends) = decoded.whole()?;
+        let scene = Self::read(file, text, line_ends, kinds)?;
         if let Some(warning) = scene.drop_warning(&scene.start_noting_drops()?.1) {
             crate::words::warn(&warning);
         }
@@ -98,8 +98,8 @@ impl Scene {
     /// # Errors
     /// If the file cannot be written. The old one is then unchanged.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        let spelling = self.source.as_ref().map(|source| source.spelling).unwrap_or_default();
-        files::write(path.as_ref(), &spelling.encode(&self.to_text()?))
+        let line_ends = self.source.as_ref().map(|source| source.line_ends).unwrap_or_default();
+        files::write(path.as_ref(), &line_ends.encode(&self.to_text()?))
     }
 
     /// The clock's settings. They are checked when a game starts.
@@ -198,8 +198,8 @@ impl Scene {
     }
 
     /// Reads a whole file's text. Kinds, names and scripts are checked only by [`Self::start`].
-    pub(crate) fn read(file: &str, text: String, spelling: Spelling, kinds: &Kinds) -> Result<Self> {
-        let (scene, end) = Self::read_at(file, text.into(), 0, spelling, kinds)?;
+    pub(crate) fn read(file: &str, text: String, line_ends: LineEnds, kinds: &Kinds) -> Result<Self> {
+        let (scene, end) = Self::read_at(file, text.into(), 0, line_ends, kinds)?;
         if let Some(source) = &scene.source {
             expect_end(&source.text, end).map_err(|error| source.syntax(&error))?;
         }
@@ -211,10 +211,10 @@ impl Scene {
         file: &str,
         text: Arc<str>,
         start: usize,
-        spelling: Spelling,
+        line_ends: LineEnds,
         kinds: &Kinds,
     ) -> Result<(Self, usize)> {
-        let (source, value) = SceneText::parse(file, text, start, spelling)?;
+        let (source, value) = SceneText::parse(file, text, start, line_ends)?;
         let (about, setup) = format::read(&value).map_err(|fault| source.locate(&fault))?;
         let source = Arc::new(source);
         let scene = Self { about, setup, kinds: kinds.clone(), source: Some(source.clone()) };

@@ -4,7 +4,7 @@
 use super::{Rule, SceneText};
 use crate::error::{Error, Result};
 use crate::sim::{Catalog, World};
-use crate::subject::Ruling;
+use crate::subject::RuleResult;
 use crate::value::{Mismatch, Name};
 
 pub fn compile_into<'a>(
@@ -24,7 +24,7 @@ impl Rule {
         Err(Error::input("a rule is a script, and this program was built without the `script` feature"))
     }
 
-    pub fn evaluate(&self, _: &mut World) -> (Ruling, u64) {
-        (Ruling::Holds, 0)
+    pub fn evaluate(&self, _: &mut World) -> (RuleResult, u64) {
+        (RuleResult::Holds, 0)
     }
 }

@@ -5,7 +5,7 @@ use super::{Rule, SceneText};
 use crate::error::Result;
 use crate::script::{self, Expression, Text};
 use crate::sim::{Catalog, World};
-use crate::subject::Ruling;
+use crate::subject::RuleResult;
 use crate::value::{Name, parse_next};
 
 /// Compiles scripts, given as pairs of kind and code, and adds them to `catalog` or replaces them there. A script that
@@ -50,10 +50,10 @@ impl Rule {
     }
 
     /// Says whether the rule holds in `world`, and how many fields it read. The world is not changed.
-    pub fn evaluate(&self, world: &mut World) -> (Ruling, u64) {
+    pub fn evaluate(&self, world: &mut World) -> (RuleResult, u64) {
         match Expression::compile(&self.holds, &world.catalog().helpers) {
-            Ok(expression) => expression.ruling(world),
-            Err(error) => (Ruling::Unknown(error.message().into()), 0),
+            Ok(expression) => expression.rule_result(world),
+            Err(error) => (RuleResult::Unknown(error.message().into()), 0),
         }
     }
 }

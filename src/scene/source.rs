@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::error::{Error, Place, Result};
-use crate::files::Spelling;
+use crate::files::LineEnds;
 use crate::value::{Mismatch, Name, Span, SyntaxError, Value, parse_next};
 
 /// A file's name and text, and where in that text the scene and its scripts are.
@@ -18,15 +18,15 @@ pub struct SceneText {
     pub start: usize,
     pub end: usize,
     /// The file's line ends, which saving keeps.
-    pub spelling: Spelling,
+    pub line_ends: LineEnds,
     /// Where each script's literal is in `text`. The helpers, which all scripts share, have the name `None`.
     pub(super) literals: BTreeMap<Option<Name>, Range<usize>>,
 }
 
 impl SceneText {
     /// Parses the value that starts at the byte `start`, and notes where its scripts are.
-    pub fn parse(file: &str, text: Arc<str>, start: usize, spelling: Spelling) -> Result<(Self, Value)> {
-        let mut source = Self { file: file.into(), text, start, end: start, spelling, literals: BTreeMap::new() };
+    pub fn parse(file: &str, text: Arc<str>, start: usize, line_ends: LineEnds) -> Result<(Self, Value)> {
+        let mut source = Self { file: file.into(), text, start, end: start, line_ends, literals: BTreeMap::new() };
         let (value, span) = parse_next(&source.text, start, 2).map_err(|error| source.syntax(&error))?;
         source.end = span.value.end;
         if let Some((scripts, spans)) = span.child(&value, "scripts") {
@@ -51,7 +51,7 @@ impl SceneText {
     /// text again, as deep as the fault lies.
     pub fn locate(&self, fault: &Mismatch) -> Error {
         let offset = |(value, span): (Value, Span)| match span.find(&value, &fault.path) {
-            (span, true) if !fault.in_name => span.value.start,
+            (span, true) if !fault.points_at_the_name => span.value.start,
             (span, _) => span.start,
         };
         let found = parse_next(&self.text, self.start, fault.path.len() * 2 + 1).map_or(self.start, offset);

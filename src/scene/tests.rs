@@ -4,7 +4,7 @@
 use std::time::{Duration, Instant};
 
 use super::{Allow, Edit, FindingKind, Scene};
-use crate::files::{self, Spelling};
+use crate::files::{self, LineEnds};
 use crate::own_loop;
 use crate::sim::{Clock, EntityOptions, EntitySpec, Kinds, TaskOptions, TaskSpec, Tier, period};
 use crate::value::{EntityId, Name, Value, mix, parse};
@@ -129,7 +129,7 @@ fn kinds() -> Kinds {
 }
 
 fn read(text: &str) -> Scene {
-    Scene::read("s", text.into(), Spelling::default(), &kinds()).unwrap_or_else(|error| panic!("{error}\n{text}"))
+    Scene::read("s", text.into(), LineEnds::default(), &kinds()).unwrap_or_else(|error| panic!("{error}\n{text}"))
 }
 
 /// The scene with numbered comments in some of the places that RON allows them, outside scripts.

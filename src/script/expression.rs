@@ -12,7 +12,7 @@ use super::shorthand::{self, SUBJECT};
 use super::{access, messages, plain_spaces};
 use crate::error::{Error, Result};
 use crate::sim::{World, guarded};
-use crate::subject::Ruling;
+use crate::subject::RuleResult;
 use crate::value::{EntityId, Name, hash_text, mix};
 
 /// The name of the function that an expression is wrapped in.
@@ -73,28 +73,28 @@ impl Expression {
     }
 
     /// Evaluates it as a rule, which must be true for each of its members. Also returns how many fields it read.
-    pub fn ruling(&self, world: &mut World) -> (Ruling, u64) {
+    pub fn rule_result(&self, world: &mut World) -> (RuleResult, u64) {
         // The default id refers to no entity, so an expression without members is evaluated once, with no subject.
         let subjects = self.members(world).unwrap_or_else(|| vec![EntityId::default()]);
         let mut count = 0;
         for &subject in &subjects {
             let (outcome, (parts, kinds)) = self.run(world, subject);
             count += parts.len() as u64;
-            let ruling = match outcome.as_ref().map(|value| value.as_bool().map_err(|_| value)) {
+            let rule_result = match outcome.as_ref().map(|value| value.as_bool().map_err(|_| value)) {
                 Ok(Ok(true)) => continue,
                 Ok(Ok(false)) => {
                     let cx = world.cx();
                     let named = parts
                         .into_iter()
                         .filter_map(|(part, value)| cx.name_part(&part).map(|(owner, path)| (owner, path, value)));
-                    Ruling::Broken(named.collect(), kinds)
+                    RuleResult::Broken(named.collect(), kinds)
                 }
-                Ok(Err(value)) => Ruling::Unknown(format!("it gives `{value:?}`, which is neither true nor false")),
-                Err(error) => Ruling::Unknown(error.message().into()),
+                Ok(Err(value)) => RuleResult::Unknown(format!("it gives `{value:?}`, which is neither true nor false")),
+                Err(error) => RuleResult::Unknown(error.message().into()),
             };
-            return (ruling, count);
+            return (rule_result, count);
         }
         let unmatched = self.each.as_ref().filter(|_| subjects.is_empty());
-        (unmatched.map_or(Ruling::Holds, |stem| Ruling::Unknown(format!("no `{stem}*` is alive"))), count)
+        (unmatched.map_or(RuleResult::Holds, |stem| RuleResult::Unknown(format!("no `{stem}*` is alive"))), count)
     }
 }

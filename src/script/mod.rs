@@ -17,10 +17,10 @@ mod outline;
 mod runtime;
 mod shorthand;
 mod sorting;
+#[cfg(feature = "attach")]
+mod stepping;
 mod text;
 mod usage;
-#[cfg(feature = "attach")]
-mod walk;
 
 use std::sync::Arc;
 

@@ -146,7 +146,7 @@ pub fn prepare(code: &CompiledSource) -> ScriptResult<()> {
 pub fn call(world: &mut World, code: &CompiledSource, function: &str, dt: Option<f64>) -> ScriptResult<Dynamic> {
     let runtime = &RUNTIME;
     #[cfg(feature = "attach")]
-    let runtime = if world.cx().is_walked() { &super::walk::RUNTIME } else { runtime };
+    let runtime = if world.cx().is_stepping_lines() { &super::stepping::RUNTIME } else { runtime };
     runtime.with_borrow_mut(|runtime| {
         if !runtime.scripts.contains_key(&code.key) {
             runtime.compile_and_cache(code)?;

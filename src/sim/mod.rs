@@ -29,9 +29,9 @@ mod save;
 mod host;
 
 pub use crate::guard::guarded;
-pub use crate::subject::{Actor, Call, Color, Image, Life, Shape, Write};
+pub use crate::subject::{Actor, Call, Color, Image, LifecycleEvent, Shape, Write};
 pub use host::{EntityFilter, EntityInfo, Page, TaskInfo};
-pub use observe::{Canvas, Delays, FrameStats, Probe, TaskCost, TraceFilter, Walk, Watch};
+pub use observe::{Canvas, Delays, FrameOutput, FrameStats, LineStepper, Probe, TaskCost, TraceFilter};
 #[cfg_attr(not(feature = "editor"), allow(unused_imports, reason = "only the tools name these"))]
 pub use observe::{CurrentCall, Listed, LogLine, Occurrences};
 pub use save::{Fingerprint, Frozen};

@@ -212,7 +212,7 @@ impl Write {
 
 /// Something that a call did other than writing a field: a spawn, a kill, or a command to the loop.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Life {
+pub enum LifecycleEvent {
     /// A new entity, with the state that it was given.
     Spawned(Actor, Value),
     Killed(Actor),
@@ -273,7 +273,7 @@ pub struct Call {
     pub flow: Flow,
     pub reads: Vec<Read>,
     pub writes: Vec<Write>,
-    pub lives: Vec<Life>,
+    pub lifecycle: Vec<LifecycleEvent>,
     /// How many random numbers it drew.
     pub draws: u32,
     /// How many sounds and other effects it sent.
@@ -335,11 +335,15 @@ impl Call {
     }
 
     pub fn spawned(&self) -> impl Iterator<Item = &Actor> {
-        self.lives.iter().filter_map(|life| if let Life::Spawned(actor, _) = life { Some(actor) } else { None })
+        self.lifecycle
+            .iter()
+            .filter_map(|life| if let LifecycleEvent::Spawned(actor, _) = life { Some(actor) } else { None })
     }
 
     pub fn killed(&self) -> impl Iterator<Item = &Actor> {
-        self.lives.iter().filter_map(|life| if let Life::Killed(actor) = life { Some(actor) } else { None })
+        self.lifecycle
+            .iter()
+            .filter_map(|life| if let LifecycleEvent::Killed(actor) = life { Some(actor) } else { None })
     }
 
     /// Whether both are calls of one hook of one entity or task.

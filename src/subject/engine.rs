@@ -10,7 +10,7 @@ use super::abilities::Abilities;
 use super::call::{Actor, Call, Hook, Line, Write};
 use super::experiment::{Change, Focus, Patch, TraceLevel};
 use super::shape::Shape;
-use super::statements::Sighting;
+use super::statements::InspectionResult;
 use super::time::Flicks;
 use crate::error::{Error, Place, Result};
 use crate::value::{EntityId, Name, Value};
@@ -126,7 +126,7 @@ pub trait Run {
     }
 
     /// Evaluates one of [`Subject::rules`], which changes nothing.
-    fn rule(&mut self, nth: usize) -> Ruling;
+    fn rule(&mut self, nth: usize) -> RuleResult;
 
     /// The work that the run has cost so far, including that of reaching its start.
     fn work(&self) -> u64;
@@ -205,7 +205,7 @@ impl Play {
 
 /// The result of evaluating one of the game's rules.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Ruling {
+pub enum RuleResult {
     Holds,
     /// The rule is false. This holds the fields that it read, with their values, and the kinds that it listed.
     Broken(Vec<(Actor, Name, Value)>, Vec<Name>),
@@ -222,8 +222,8 @@ pub struct Frame {
     pub drawing: Vec<(EntityId, Shape)>,
     /// An error in drawing code, which does not fail the frame.
     pub draw_fault: Option<Error>,
-    /// What a [`Change::Look`] has found.
-    pub sighting: Option<Sighting>,
+    /// What a [`Change::Inspect`] has found.
+    pub inspection_result: Option<InspectionResult>,
 }
 
 impl Frame {
@@ -344,12 +344,14 @@ pub struct Untested {
 }
 
 impl Untested {
-    pub(crate) fn new(what: impl Into<String>, why: impl Into<String>) -> Self {
+    #[doc(hidden)]
+    pub fn new(what: impl Into<String>, why: impl Into<String>) -> Self {
         Self { what: what.into(), why: why.into(), is_unreached: false }
     }
 
     /// Something that this play never got to, and that another play of the game may.
-    pub(crate) fn unreached(what: impl Into<String>, why: impl Into<String>) -> Self {
+    #[doc(hidden)]
+    pub fn unreached(what: impl Into<String>, why: impl Into<String>) -> Self {
         Self { is_unreached: true, ..Self::new(what, why) }
     }
 

@@ -21,7 +21,7 @@ pub enum Change {
     /// Replaces a part just before a call, and fails the frame if it cannot.
     SetBefore { call: CallId, owner: EntityId, path: Name, value: Value },
     /// Looks closely at one call, which changes nothing. The frame has what was found.
-    Look(Box<super::CloseLook>),
+    Inspect(Box<super::CallInspection>),
     /// An entity or task does not run in this frame.
     Skip(EntityId),
     /// The code of the kind, entity or task with this name is left out of this frame, if it runs once in every frame.

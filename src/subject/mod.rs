@@ -11,12 +11,12 @@ mod statements;
 mod time;
 
 pub use abilities::Abilities;
-pub use call::{Actor, Call, CallId, Flow, Hook, Life, Line, Lines, Read, Role, Source, Write};
+pub use call::{Actor, Call, CallId, Flow, Hook, LifecycleEvent, Line, Lines, Read, Role, Source, Write};
 pub use engine::{
-    DEFAULT_LEAST_WORK, FailedFrame, Failure, Fit, Frame, Play, Problem, Reordering, Ruling, Run, Subject, Tie, TiedBy,
-    Untested,
+    DEFAULT_LEAST_WORK, FailedFrame, Failure, Fit, Frame, Play, Problem, Reordering, RuleResult, Run, Subject, Tie,
+    TiedBy, Untested,
 };
 pub use experiment::{Change, Focus, Patch, Shift, Shifter, TraceLevel, either_way};
 pub use shape::{Color, Image, Shape};
-pub use statements::{CloseLook, Sighting, Statement};
+pub use statements::{CallInspection, InspectionResult, Statement};
 pub use time::{Flicks, SECOND, flicks, period, seconds};

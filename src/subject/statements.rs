@@ -14,16 +14,16 @@ use crate::words;
 
 /// A close look at one call of a frame, which a replay takes just before it makes that call.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct CloseLook {
+pub struct CallInspection {
     pub call: CallId,
     /// The owner and the path of the field whose statements are wanted, and the value that the call leaves in it. With
     /// `None`, a copy of the process is held for a debugger instead.
     pub field: Option<(EntityId, Name, Value)>,
 }
 
-/// What a [`CloseLook`] has found.
+/// What a [`CallInspection`] has found.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Sighting {
+pub enum InspectionResult {
     /// The statements that changed the field, in order. There is at least one.
     Statements(Vec<Statement>),
     /// The id of the process that waits for a debugger.
@@ -65,7 +65,7 @@ impl Statement {
     }
 }
 
-impl Sighting {
+impl InspectionResult {
     pub fn statements(&self) -> &[Statement] {
         if let Self::Statements(statements) = self { statements } else { &[] }
     }
@@ -104,15 +104,15 @@ fn decode(bytes: &[u8], like: &Value) -> Option<Value> {
 
 /// The statements behind some stores, up to the one that left `last` in the field. Later ones have moved another item
 /// there.
-fn statements(stores: &[(Vec<u8>, String)], last: &Value) -> Sighting {
+fn statements(stores: &[(Vec<u8>, String)], last: &Value) -> InspectionResult {
     let is_the_last = |(bytes, _): &(Vec<u8>, String)| decode(bytes, last).is_none_or(|value| value == *last);
-    let Some(end) = stores.iter().rposition(is_the_last) else { return Sighting::NotFollowed };
+    let Some(end) = stores.iter().rposition(is_the_last) else { return InspectionResult::NotFollowed };
     let mut statements: Vec<Statement> = Vec::new();
     for (bytes, backtrace) in &stores[..=end] {
         let (functions, mut callers): (Vec<String>, Vec<Place>) =
             crate::stack::of_a_store(backtrace).into_iter().unzip();
         if callers.is_empty() {
-            return Sighting::NoLineTables;
+            return InspectionResult::NoLineTables;
         }
         let statement = Statement { value: decode(bytes, last), place: callers.remove(0), functions, callers };
         // A value that is no number takes several stores.
@@ -120,10 +120,10 @@ fn statements(stores: &[(Vec<u8>, String)], last: &Value) -> Sighting {
             statements.push(statement);
         }
     }
-    Sighting::Statements(statements)
+    InspectionResult::Statements(statements)
 }
 
-impl CloseLook {
+impl CallInspection {
     /// Asks for the statements behind a call's write. `None` if it has its line already, or is no change of a value.
     pub fn at_write(call: CallId, write: &Write) -> Option<Self> {
         let is_wanted = !matches!(write.line, Some(Line::Script { .. })) && !write.is_message();
@@ -137,28 +137,28 @@ impl CloseLook {
         game: &mut G,
         locate: impl Fn(&G, EntityId, &str) -> Option<AddressRange>,
         mut call: impl FnMut(&mut G),
-    ) -> Sighting {
+    ) -> InspectionResult {
         /// A larger field is not a value that one statement assigns.
         const MOST_BYTES: usize = 512;
         if !memory::IS_SUPPORTED {
-            return Sighting::NotSupported;
+            return InspectionResult::NotSupported;
         }
         let game = RefCell::new(game);
         let mut call = || call(&mut game.borrow_mut());
         let Some((owner, path, last)) = &self.field else {
-            return memory::hold_a_copy(&mut call).map_or(Sighting::NotFollowed, Sighting::Held);
+            return memory::hold_a_copy(&mut call).map_or(InspectionResult::NotFollowed, InspectionResult::Held);
         };
         let locate = || locate(&game.borrow(), *owner, path).filter(|span| (1..=MOST_BYTES).contains(&span.len()));
-        let Some(span) = locate() else { return Sighting::NotFollowed };
-        let Some(watched) = memory::watch(&span, &mut call, &locate) else { return Sighting::NotFollowed };
+        let Some(span) = locate() else { return InspectionResult::NotFollowed };
+        let Some(watched) = memory::watch(&span, &mut call, &locate) else { return InspectionResult::NotFollowed };
         match (statements(&watched.stores, last), watched.moved_to.filter(|moved_to| *moved_to != span)) {
             // The call has moved the item before it changed it, as `retain` does. The move is the first store to its
             // new place.
-            (Sighting::NotFollowed, Some(moved_to)) => {
+            (InspectionResult::NotFollowed, Some(moved_to)) => {
                 let stores = memory::watch(&moved_to, &mut call, &|| None).unwrap_or_default().stores;
                 statements(stores.get(usize::from(stores.len() > 1)..).unwrap_or_default(), last)
             }
-            (sighting, _) => sighting,
+            (inspection_result, _) => inspection_result,
         }
     }
 }

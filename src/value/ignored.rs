@@ -98,6 +98,6 @@ impl Suspect<'_> {
         path.push(self.name.as_str().into());
         let known: Vec<Name> = self.written.children().map(|(label, _)| label).collect();
         let message = words::unknown("field", &self.name, known.iter().map(Name::as_str));
-        Mismatch { path, in_name: true, unknown: Some(self.name), ..Mismatch::new(message) }
+        Mismatch { path, points_at_the_name: true, unknown: Some(self.name), ..Mismatch::new(message) }
     }
 }

@@ -16,7 +16,7 @@ pub struct Mismatch {
     pub path: Vec<Step>,
     /// Whether the fault is in the last field's name and not in its value. The error then points at the name, and gets
     /// no prefix that names the field, since the message does so.
-    pub in_name: bool,
+    pub points_at_the_name: bool,
     /// The name of a required field that the value lacks.
     pub missing: Option<&'static str>,
     /// The name of a field that the type does not read.
@@ -45,7 +45,7 @@ impl fmt::Display for Mismatch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let field = self.path.iter().rev().find(|step| matches!(step, Step::Field(_)));
         match field {
-            Some(field) if !self.in_name => write!(f, "in `{field}`: {}", self.message),
+            Some(field) if !self.points_at_the_name => write!(f, "in `{field}`: {}", self.message),
             _ => f.write_str(&self.message),
         }
     }
@@ -76,7 +76,7 @@ impl de::Error for Mismatch {
 
     fn unknown_field(field: &str, expected: &'static [&'static str]) -> Self {
         Self {
-            in_name: true,
+            points_at_the_name: true,
             unknown: Some(field.into()),
             ..Self::new(words::unknown("field", field, expected.iter().copied()))
         }

@@ -199,7 +199,7 @@ type Ambiguity = (AmbiguousForm, Name);
 /// `field` is the name of the field that holds `value`.
 fn respelled(value: &Value, field: &Name, chosen: &mut impl FnMut(Ambiguity) -> bool) -> Value {
     let name = if let Value::Variant(variant) = value { &variant.0 } else { field };
-    let is_chosen = AmbiguousForm::of(value).is_some_and(|spelling| chosen((spelling, name.clone())));
+    let is_chosen = AmbiguousForm::of(value).is_some_and(|line_ends| chosen((line_ends, name.clone())));
     let mut each = |items: &[Value]| items.iter().map(|item| respelled(item, field, chosen)).collect::<Vec<Value>>();
     match value {
         Value::Unit if is_chosen => Value::Map(Vec::new()),

@@ -144,6 +144,13 @@ fn a_failed_save_leaves_the_old_file_and_no_litter() {
 }
 
 #[test]
+fn a_bevy_recording_is_sent_to_its_own_game() {
+    let scratch = Scratch::new();
+    let recording = scratch.file("r.ron", "BevyRecording(version:1,seed:7)\n");
+    call("check", &recording, "", &[]).fails_with(2, &["of a Bevy game", "`TICKSCOPE`"]);
+}
+
+#[test]
 fn a_damaged_recording_opens_as_far_as_it_is_whole() {
     let scratch = Scratch::new();
     let recording = scratch.path("r.ron");

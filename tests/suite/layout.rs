@@ -6,10 +6,10 @@ use crate::support::{project, read};
 
 /// Each folder's modules in order. One may use those before it.
 const LAYERS: [(&str, &str); 4] = [
-    ("check", "report replay survey determinism not_finite order pace hints rules statements"),
+    ("check", "report replay survey statements wording determinism not_finite order pace hints rules"),
     (
         "",
-        "limits words windows error files guard memory stack threads value file_type subject outside check sim script stock scene engine explore debugger attach cli own_loop game watch editor program seam",
+        "limits words windows error files guard memory stack threads value file_type subject outside check sim script stock scene engine explore debugger attach cli own_loop game watch editor program engine_api",
     ),
     ("sim", "time spec cursor entities observe tasks world api frame save host"),
     ("editor", "ui model panels chrome app"),

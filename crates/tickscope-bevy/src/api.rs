@@ -5,7 +5,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tickscope::cli::variable::{self, Launch};
 use tickscope::cli::{self, GameFiles};
-use tickscope::seam;
+use tickscope::engine_api;
 
 use crate::hosts::{self, startup};
 use crate::{playing, protocol, replaying};
@@ -23,11 +23,11 @@ pub fn wrap(group: impl PluginGroup) -> PluginGroupBuilder {
     if let Some(ticket) = protocol::ReplayTicket::of_this_process() {
         return hosts::serve(group, ticket);
     }
-    let fail = |error: seam::Error| cli::fail(&error);
+    let fail = |error: engine_api::Error| cli::fail(&error);
     let outcome = startup::unrestricted(move || {
         variable::command(
             &command,
-            &GameFiles { open: &replaying::open, recording_type: seam::FileType::BevyRecording },
+            &GameFiles { open: &replaying::open, recording_type: engine_api::FileType::BevyRecording },
         )
     })
     .and_then(|launch| match launch {

@@ -21,7 +21,7 @@ mod names;
 mod recording;
 
 #[cfg(not(target_family = "wasm"))]
-mod inside;
+mod instrumentation;
 
 #[cfg(not(target_family = "wasm"))]
 mod protocol;

@@ -2,7 +2,7 @@
 //! in a report. The instrumentation uses this to tell the game's code from that of Bevy and of libraries.
 
 use bevy_utils::prelude::DebugName;
-use tickscope::seam::Name;
+use tickscope::engine_api::Name;
 
 use crate::{bevy_version, libraries};
 

@@ -13,12 +13,12 @@ use interprocess::local_socket::Stream;
 use rustc_hash::FxHashSet;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use tickscope::seam::{
+use tickscope::engine_api::{
     Actor, Answer, Art, ArtKey, Call, Change, EntityId, Flicks, Focus, Line, Name, Picture, Place, SECOND, TraceLevel,
     Value, with_real_sockets,
 };
 
-use crate::inside::{Placed, ReplayPlan};
+use crate::instrumentation::{Placed, ReplayPlan};
 use crate::recording::{Checksum, ChecksumsOf, InputMessage, ScheduleOrder};
 
 const TICKET_VARIABLE: &str = "TICKSCOPE_REPLAY";
@@ -216,8 +216,8 @@ pub struct FrameReply {
     pub failure: Option<(String, Option<Place>, Option<Actor>)>,
     /// The source location of each `Line` that this process has not sent before.
     pub places: Vec<(Line, Place)>,
-    /// What a `Change::Look` has found.
-    pub sighting: Option<tickscope::seam::Sighting>,
+    /// What a `Change::Inspect` has found.
+    pub inspection_result: Option<tickscope::engine_api::InspectionResult>,
     pub sums: Vec<Checksum>,
     /// Whether the game has sent `AppExit`, in this frame or before.
     pub has_exited: bool,

@@ -13,7 +13,7 @@ use crate::check::report::Unproved::{Cleared, Halted};
 use crate::check::report::{Finding, FindingKind, Halt, Replayed, Tested, Verdict, Verdicts, first_proof, in_seconds};
 use crate::check::survey::Survey;
 use crate::error::Result;
-use crate::subject::{Actor, Call, Change, Flicks, Life, Play, Role, SECOND, TraceLevel, Write, seconds};
+use crate::subject::{Actor, Call, Change, Flicks, LifecycleEvent, Play, Role, SECOND, TraceLevel, Write, seconds};
 use crate::value::{Name, Value};
 
 /// This test's share of the check's budget.
@@ -86,8 +86,9 @@ enum Treatment {
 impl<'a> Pause<'a> {
     fn of(replayer: &'a Replayer, survey: &'a Survey, [first, last]: [u64; 2]) -> Replayed<Self> {
         let (first, second, last) = (replayer.trace(first)?, replayer.trace(first + 1)?, replayer.trace(last)?);
-        let sets_the_pace =
-            |call: &&Call| call.lives.iter().any(|life| matches!(life, Life::Controlled(what) if what == "time_scale"));
+        let sets_the_pace = |call: &&Call| {
+            call.lifecycle.iter().any(|life| matches!(life, LifecycleEvent::Controlled(what) if what == "time_scale"))
+        };
         let enders = last.calls.iter().filter(sets_the_pace).map(|call| call.actor().clone()).collect();
         let mut running = Vec::new();
         for call in first.calls.iter().filter(|call| call.role == Role::Game) {
@@ -232,14 +233,14 @@ impl<'a> Pause<'a> {
                         && self.is_play(part, &real_time_users)
                 });
                 let in_play = in_play.min_by_key(|part| part.field.owner.group() != group);
-                let lives = || {
+                let lifecycle = || {
                     let counts =
                         |(actor, _): &&(Actor, Value)| is_reached(actor) && !real_time_users.contains(actor.group());
                     let [start, held, other] =
                         [&start, &held, &other].map(|states| states.iter().filter(counts).cloned().collect::<Vec<_>>());
                     compare::differing_lives(&start, &held, &other)
                 };
-                let sentence = in_play.map(StateDifference::sentence).or_else(lives).ok_or(Cleared)?;
+                let sentence = in_play.map(StateDifference::sentence).or_else(lifecycle).ok_or(Cleared)?;
                 let more = if treatment == Treatment::AsPlayed { 0 } else { LONGER };
                 let length = in_seconds(play.clock_at(last) - play.clock_at(first - 1) + more);
                 let result = format!(

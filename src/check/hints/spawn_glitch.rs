@@ -79,7 +79,7 @@ fn prove(replayer: &Replayer, &(frame, id): &(u64, EntityId)) -> Tested<Finding>
     let changes = changes(&pictures);
     let leaps = changes[0] > VISIBLE && changes[0] > FIRST_CHANGE_RATIO * changes[1].max(changes[2]);
     // What hits something at once has a reason to change.
-    let hits = call.actor().id == id && (!call.lives.is_empty() || call.writes_to_others());
+    let hits = call.actor().id == id && (!call.lifecycle.is_empty() || call.writes_to_others());
     if !leaps || hits {
         return Err(Cleared);
     }

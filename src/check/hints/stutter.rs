@@ -171,8 +171,7 @@ fn window(replayer: &Replayer, survey: &Survey, start: u64, hints: &mut Vec<Find
             |key: &_, points: &[_]| even.get(key).is_some_and(|(smooth, _)| is_smoothed(points, smooth, call));
         let cured: Vec<_> = jerky.extract_if(.., |key, (points, _)| is_cured(key, points)).collect();
         let drawn: Vec<&Actor> = cured.iter().filter_map(|((id, _), _)| actor(*id)).collect();
-        if !drawn.is_empty() {
-            let (_, (points, _)) = &cured[0];
+        if let Some((_, (points, _))) = cured.iter().find(|((id, _), _)| actor(*id).is_some()) {
             let mut hint = describe(replayer, start, &drawn, points, call);
             replayer.point_at_write(&mut hint, call, write);
             hints.push(hint);

@@ -67,8 +67,8 @@ fn lasting_difference(
     if let Some(later) = differences(1).find(|later| sooner.iter().any(|other| other.field == later.field)) {
         return Ok(Ending::Differs(later.sentence(), Some(later.field)));
     }
-    let lives = |nth: usize| compare::differing_lives(&start, &ends[nth][0], &ends[nth][1]);
-    let sentence = lives(0).filter(|sooner| lives(1).as_ref() == Some(sooner)).ok_or(Cleared)?;
+    let lifecycle = |nth: usize| compare::differing_lives(&start, &ends[nth][0], &ends[nth][1]);
+    let sentence = lifecycle(0).filter(|sooner| lifecycle(1).as_ref() == Some(sooner)).ok_or(Cleared)?;
     Ok(Ending::Differs(sentence, None))
 }
 

@@ -126,8 +126,8 @@ impl<'a> RunPair<'a> {
         let mut shares = BTreeMap::<(&Name, Hook, Option<Line>), (&Call, f64)>::new();
         for (frames, sign) in self.frames.iter().zip([1.0, -1.0]) {
             for call in frames.iter().flatten().filter(|call| counts(call)) {
-                let lives = call.spawned().chain(call.killed()).filter(is_its_life).map(|_| (call.lines.life, 1.0));
-                for (line, amount) in call.writes.iter().filter(concerns).flat_map(Write::amounts).chain(lives) {
+                let lifecycle = call.spawned().chain(call.killed()).filter(is_its_life).map(|_| (call.lines.life, 1.0));
+                for (line, amount) in call.writes.iter().filter(concerns).flat_map(Write::amounts).chain(lifecycle) {
                     shares.entry((call.actor().group(), call.hook, line)).or_insert((call, 0.0)).1 += sign * amount;
                 }
             }
@@ -357,7 +357,7 @@ impl<'a> RunPair<'a> {
         // The loop that runs the fixed steps may have had to keep pace with a culprit, but it changes nothing itself.
         culprits.retain(|culprit| {
             self.calls()
-                .any(|call| call.actor().group() == culprit && !(call.writes.is_empty() && call.lives.is_empty()))
+                .any(|call| call.actor().group() == culprit && !(call.writes.is_empty() && call.lifecycle.is_empty()))
         });
         let is_a_culprit = |call: &Call| call.step.is_none() && culprits.contains(call.actor().group());
         let is_related = |field: &Field| {

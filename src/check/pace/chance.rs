@@ -18,7 +18,7 @@ use crate::check::report::Unproved::Cleared;
 use crate::check::report::{Cause, Halt, Replayed, Tested, Verdict, any_of};
 use crate::check::survey::Survey;
 use crate::error::Result;
-use crate::subject::{Actor, Call, Change, Flicks, Hook, Life, Role, TraceLevel, Write};
+use crate::subject::{Actor, Call, Change, Flicks, Hook, LifecycleEvent, Role, TraceLevel, Write};
 use crate::value::{EntityId, Name, Value, mix};
 use crate::words;
 
@@ -95,17 +95,17 @@ type Tallies = BTreeMap<ChanceEvent, Vec<ChanceTally>>;
 /// What a call does in a still frame that time cannot account for, each with whom it concerns.
 /// What is `gone` by the end of its own frame, as a message is, does not count as spawned or killed.
 fn acts<'a>(survey: &Survey, call: &'a Call, gone: &FxHashSet<EntityId>) -> Vec<(Act, &'a Actor, Option<&'a Write>)> {
-    let lives = call.lives.iter().filter_map(|life| match life {
-        Life::Spawned(actor, _) | Life::Killed(actor) if gone.contains(&actor.id) => None,
-        Life::Spawned(actor, _) => Some((Act::Spawns(actor.kind.clone()), call.actor(), None)),
-        Life::Killed(actor) => Some((Act::Kills(actor.kind.clone()), actor, None)),
-        Life::Controlled(_) => None,
+    let lifecycle = call.lifecycle.iter().filter_map(|life| match life {
+        LifecycleEvent::Spawned(actor, _) | LifecycleEvent::Killed(actor) if gone.contains(&actor.id) => None,
+        LifecycleEvent::Spawned(actor, _) => Some((Act::Spawns(actor.kind.clone()), call.actor(), None)),
+        LifecycleEvent::Killed(actor) => Some((Act::Kills(actor.kind.clone()), actor, None)),
+        LifecycleEvent::Controlled(_) => None,
     });
     let sounds = (call.effects > 0 && call.draws > 0).then(|| (Act::Sounds, call.actor(), None));
     let is_sudden = |write: &&Write| write.amount().is_none_or(|amount| is_too_large(&survey.speeds, write, amount));
     let sudden = call.writes.iter().filter(is_sudden);
     let writes = sudden.map(|write| (Act::Writes(pattern(&write.path)), &write.owner, Some(write)));
-    let mut acts: Vec<_> = lives.chain(sounds).chain(writes).collect();
+    let mut acts: Vec<_> = lifecycle.chain(sounds).chain(writes).collect();
     // A burst of spawns is one event.
     acts.dedup();
     acts
@@ -132,11 +132,11 @@ fn tally(
         let calls = || frame.calls.iter().filter(|call| call.step.is_none() && !call.is_the_engines());
         let mut spawned = FxHashSet::default();
         let mut gone = FxHashSet::default();
-        for life in frame.calls.iter().flat_map(|call| &call.lives) {
+        for life in frame.calls.iter().flat_map(|call| &call.lifecycle) {
             match life {
-                Life::Spawned(actor, _) => spawned.extend([actor.id]),
-                Life::Killed(actor) => gone.extend(spawned.take(&actor.id)),
-                Life::Controlled(_) => {}
+                LifecycleEvent::Spawned(actor, _) => spawned.extend([actor.id]),
+                LifecycleEvent::Killed(actor) => gone.extend(spawned.take(&actor.id)),
+                LifecycleEvent::Controlled(_) => {}
             }
         }
         for call in calls().filter(|_| nth >= SETTLING) {
@@ -156,7 +156,8 @@ fn tally(
         if nth >= SETTLING && !may_come && tallies.is_empty() {
             break;
         }
-        rolling = calls().filter(|call| call.draws > 0 && call.lives.is_empty()).map(|call| call.actor().id).collect();
+        rolling =
+            calls().filter(|call| call.draws > 0 && call.lifecycle.is_empty()).map(|call| call.actor().id).collect();
     }
     Ok(tallies)
 }

@@ -151,8 +151,8 @@ pub fn check(context: &Context, survey: &Survey, known: &mut KnownFaults) -> Res
 
 /// What a call changed: the field, or `ALIVE` for a spawn or a kill.
 fn acts(call: &Call) -> impl Iterator<Item = Key> {
-    let lives = (!call.lives.is_empty()).then(|| (Name::default(), ALIVE.into()));
-    call.writes.iter().map(Write::key).chain(lives)
+    let lifecycle = (!call.lifecycle.is_empty()).then(|| (Name::default(), ALIVE.into()));
+    call.writes.iter().map(Write::key).chain(lifecycle)
 }
 
 /// Tests a call of a fixed step that does something only now and then. If it acts on a signal that lasts one frame, as

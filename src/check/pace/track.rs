@@ -190,13 +190,13 @@ impl StateLog {
         let changed = compare::unequal_fields(logged, other).filter(|change| is_alive(start, &change.field.owner));
         let changed = changed.map(|change| (change.gap(), change.field));
         let lone = logged.iter().chain(other).filter(|(actor, _)| !is_alive(logged, actor) || !is_alive(other, actor));
-        let lives = lone.map(|(actor, _)| (None, Field::new(actor, ALIVE)));
+        let lifecycle = lone.map(|(actor, _)| (None, Field::new(actor, ALIVE)));
         let differs = |(apart, field): (Option<f64>, Field)| {
             let tolerance = tolerance(&field).filter(|tolerance| apart.is_none_or(|apart| apart > tolerance.amount))?;
             let gap = self.track(&field).difference((*clock, value_in(other, &field)), tolerance)?;
             (!self.is_in_a_changing_list(&field, other)).then_some((field, gap))
         };
-        changed.chain(lives).filter_map(differs).collect()
+        changed.chain(lifecycle).filter_map(differs).collect()
     }
 }
 

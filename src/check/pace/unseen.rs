@@ -73,8 +73,8 @@ fn is_gone(difference: &StateDifference, states: &States) -> bool {
 fn grows_with_the_frames(difference: &StateDifference, start: &States, [fewer, more]: [&States; 2]) -> bool {
     let StateDifference { field, got, other } = difference;
     if field.path == ALIVE {
-        let lives = |states| Value::Bool(is_alive(states, &field.owner));
-        return *other != lives(start) && *other == lives(more);
+        let lifecycle = |states| Value::Bool(is_alive(states, &field.owner));
+        return *other != lifecycle(start) && *other == lifecycle(more);
     }
     let values = [value_in(fewer, field), Some(other), value_in(more, field)];
     let changes = values.map(|value| Some(value?.number()? - got.number()?));
@@ -84,11 +84,11 @@ fn grows_with_the_frames(difference: &StateDifference, start: &States, [fewer, m
 
 /// The entities that live in just one of the two, as after a timer that has run out.
 fn differing_lives<'a>(usual: &'a States, other: &'a States) -> impl Iterator<Item = StateDifference> + 'a {
-    let lives = |states: &States, actor: &Actor| Value::Bool(compare::is_alive(states, actor));
+    let lifecycle = |states: &States, actor: &Actor| Value::Bool(compare::is_alive(states, actor));
     let each = move |(actor, _): &(Actor, Value)| StateDifference {
         field: Field::new(actor, ALIVE),
-        got: lives(usual, actor),
-        other: lives(other, actor),
+        got: lifecycle(usual, actor),
+        other: lifecycle(other, actor),
     };
     usual.iter().chain(other).map(each).filter(|difference| difference.got != difference.other)
 }

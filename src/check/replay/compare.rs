@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashMap;
 
 use super::field::{ALIVE, Field};
-use crate::subject::{Actor, Call, Life, Shape, Write};
+use crate::subject::{Actor, Call, LifecycleEvent, Shape, Write};
 use crate::value::{EntityId, Name, Value};
 use crate::words;
 
@@ -145,25 +145,26 @@ pub fn differing_write_among(got: &Call, other: &Call, counts: impl Fn(&Write) -
 
 /// Whether both calls spawn, kill and control the same things, send as many effects, and return the same `Flow`.
 pub fn same_lives(a: &Call, b: &Call) -> bool {
-    let same = |(a, b): (&Life, &Life)| match (a, b) {
-        (Life::Spawned(a, _), Life::Spawned(b, _)) => a.kind == b.kind,
+    let same = |(a, b): (&LifecycleEvent, &LifecycleEvent)| match (a, b) {
+        (LifecycleEvent::Spawned(a, _), LifecycleEvent::Spawned(b, _)) => a.kind == b.kind,
         _ => a == b,
     };
     (a.flow, a.effects) == (b.flow, b.effects)
-        && a.lives.len() == b.lives.len()
-        && a.lives.iter().zip(&b.lives).all(same)
+        && a.lifecycle.len() == b.lifecycle.len()
+        && a.lifecycle.iter().zip(&b.lifecycle).all(same)
 }
 
 /// The first field that two replays of one call wrote differently, among the writes that `counts` accepts; or else the
 /// first that they gave differently to the same spawn.
 pub fn differing_result(got: &Call, other: &Call, counts: impl Fn(&Write) -> bool) -> Option<StateDifference> {
-    let in_a_spawn = |pair: (&Life, &Life)| match pair {
-        (Life::Spawned(actor, a), Life::Spawned(_, b)) => {
+    let in_a_spawn = |pair: (&LifecycleEvent, &LifecycleEvent)| match pair {
+        (LifecycleEvent::Spawned(actor, a), LifecycleEvent::Spawned(_, b)) => {
             unequal_parts(actor, a, b).find(|part| !alike(&part.got, &part.other))
         }
         _ => None,
     };
-    differing_write_among(got, other, counts).or_else(|| got.lives.iter().zip(&other.lives).find_map(in_a_spawn))
+    differing_write_among(got, other, counts)
+        .or_else(|| got.lifecycle.iter().zip(&other.lifecycle).find_map(in_a_spawn))
 }
 
 /// The smallest parts in which two states differ. A top-level field that only one has, such as a component, is one

@@ -20,7 +20,7 @@ use super::progress::Progress;
 use crate::check::report::{Allow, Finding, Halt, Replayed, Tested, Verdict};
 use crate::error::{Error, Place, Result};
 use crate::subject::{
-    Abilities, Actor, Call, Change, Failure, Flicks, Focus, Frame, Line, Patch, Play, Ruling, Run, SECOND, Shape,
+    Abilities, Actor, Call, Change, Failure, Flicks, Focus, Frame, Line, Patch, Play, RuleResult, Run, SECOND, Shape,
     Subject, TraceLevel, Write,
 };
 use crate::value::{EntityId, Value};
@@ -420,7 +420,7 @@ impl Runner<'_> {
         self.run.clock()
     }
 
-    pub fn rule(&mut self, nth: usize) -> Ruling {
+    pub fn rule(&mut self, nth: usize) -> RuleResult {
         self.run.rule(nth)
     }
 

@@ -5,7 +5,7 @@
 use super::compare;
 use super::replayer::{Replayer, Traced};
 use crate::check::report::{Halt, Replayed, any_of};
-use crate::subject::{Call, Change, Life, Role, Shape, TraceLevel, Write};
+use crate::subject::{Call, Change, LifecycleEvent, Role, Shape, TraceLevel, Write};
 use crate::value::{EntityId, Value, covers};
 
 /// A far nudge is this many times the value's size, so that it is likely to cross any threshold that the code tests.
@@ -60,8 +60,8 @@ fn excuse_failure(halt: Halt) -> Halt {
 fn last_value(calls: &[Call], field: &Write) -> Option<Value> {
     calls.iter().rev().find_map(|call| {
         let mut writes = call.writes.iter().filter(|write| write.owner.id == field.owner.id);
-        let spawned = call.lives.iter().find_map(|life| match life {
-            Life::Spawned(actor, state) if actor.id == field.owner.id => state.at(&field.path),
+        let spawned = call.lifecycle.iter().find_map(|life| match life {
+            LifecycleEvent::Spawned(actor, state) if actor.id == field.owner.id => state.at(&field.path),
             _ => None,
         });
         writes.find_map(|write| write.to.at(inside(&write.path, &field.path)?)).or(spawned).cloned()

@@ -161,9 +161,11 @@ impl Report {
                 continue;
             }
             let alike: Vec<&str> = left.extract_if(.., |entry| is_alike(entry)).map(Untested::what).collect();
-            let more =
-                if alike.len() > LISTED { format!(", and {} more", alike.len() - LISTED) } else { String::new() };
-            let what = alike[..alike.len().min(LISTED)].join(", ") + more.as_str();
+            let separator = if alike.iter().any(|what| what.contains(',')) { "; " } else { ", " };
+            let mut what = alike[..alike.len().min(LISTED)].join(separator);
+            if alike.len() > LISTED {
+                what = format!("{what}{separator}and {} more", alike.len() - LISTED);
+            }
             lines.push(Untested::new(what, first.why()).to_string());
         }
         if !left.is_empty() {

@@ -22,7 +22,7 @@ use crate::check::replay::{ALIVE, Context, Key, pattern, top};
 use crate::check::report::{FindingKind, Halt, Verdicts, allow};
 use crate::error::Error;
 use crate::subject::{
-    Actor, Call, Flicks, Hook, Life, Play, Role, Shape, Source, TiedBy, TraceLevel, Untested, Write, seconds,
+    Actor, Call, Flicks, Hook, LifecycleEvent, Play, Role, Shape, Source, TiedBy, TraceLevel, Untested, Write, seconds,
 };
 use crate::value::{EntityId, Name, Value, hash_text, mix};
 
@@ -228,14 +228,14 @@ impl Survey {
 fn behaviour(call: &Call) -> u64 {
     let writes =
         call.writes.iter().map(|write| hash_text(&pattern(&write.path)) ^ u64::from(write.owner.id == call.actor().id));
-    let lives = call.lives.iter().map(|life| match life {
-        Life::Spawned(actor, _) => hash_text(&actor.kind),
-        Life::Killed(actor) => !hash_text(&actor.kind),
-        Life::Controlled(_) => 1,
+    let lifecycle = call.lifecycle.iter().map(|life| match life {
+        LifecycleEvent::Spawned(actor, _) => hash_text(&actor.kind),
+        LifecycleEvent::Killed(actor) => !hash_text(&actor.kind),
+        LifecycleEvent::Controlled(_) => 1,
     });
     // Each hash sets three bits of the result, as in a Bloom filter, so order and repeats make no difference.
     writes
-        .chain(lives)
+        .chain(lifecycle)
         .map(|hash| mix(0, hash))
         .fold(0, |bits, hash| bits | 1 << (hash % 64) | 1 << (hash >> 8 & 63) | 1 << (hash >> 16 & 63))
 }
@@ -400,11 +400,11 @@ impl Surveyor {
         // another's.
         let mut is_new = |edge: (Site, Group, &str, u8)| self.known.insert(FxBuildHasher.hash_one(edge));
         let graph = &mut self.survey.graph;
-        for life in &call.lives {
+        for life in &call.lifecycle {
             let (actor, spawned) = match life {
-                Life::Spawned(actor, _) => (actor, true),
-                Life::Killed(actor) => (actor, false),
-                Life::Controlled(_) => continue,
+                LifecycleEvent::Spawned(actor, _) => (actor, true),
+                LifecycleEvent::Killed(actor) => (actor, false),
+                LifecycleEvent::Controlled(_) => continue,
             };
             let kind = graph.intern(actor);
             self.groups.insert(actor.id, kind);

@@ -10,7 +10,7 @@ use crate::debugger::run::trace::describe;
 use crate::debugger::{CodeLine, FieldAddress, Moment};
 use crate::engine::{ChangeKind, FieldChange, History, Simulation};
 use crate::error::Result;
-use crate::subject::{Sighting, Source};
+use crate::subject::{InspectionResult, Source};
 use crate::value::{Name, Value};
 
 /// The path that asks only who spawned or killed the owner. No field has it.
@@ -101,7 +101,7 @@ pub fn find(
 
 /// Puts one change to `field` into words.
 fn row(cause: &FieldChange, field: &FieldAddress, world: &Simulation) -> CauseRow {
-    let statements = cause.sighting.as_ref().map_or(&[][..], Sighting::statements);
+    let statements = cause.inspection_result.as_ref().map_or(&[][..], InspectionResult::statements);
     let are_listed = statements.len() > 1 || statements.iter().any(|own| !own.callers.is_empty());
     let listed = if are_listed { statements } else { &[] };
     CauseRow {
@@ -113,8 +113,8 @@ fn row(cause: &FieldChange, field: &FieldAddress, world: &Simulation) -> CauseRo
             world.code_line_of_call(call, line)
         }),
         statements: listed.iter().map(|own| (own.phrase(), CodeLine::File(own.place.clone()))).collect(),
-        caveat: cause.sighting.as_ref().and_then(Sighting::caveat).map(String::from),
-        debug_arguments: cause.call.as_ref().filter(|_| cause.sighting.is_some()).map(|call| {
+        caveat: cause.inspection_result.as_ref().and_then(InspectionResult::caveat).map(String::from),
+        debug_arguments: cause.call.as_ref().filter(|_| cause.inspection_result.is_some()).map(|call| {
             let step = call.step.map(|step| format!(" --step {step}")).unwrap_or_default();
             format!("'{}' --frame {}{step}", call.actor().name, cause.frame)
         }),

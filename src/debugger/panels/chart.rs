@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::handles::named;
 use crate::debugger::{CodeLine, FieldAddress};
 use crate::engine::Simulation;
-use crate::sim::{Actor, Builtin, Call, Life, Write};
+use crate::sim::{Actor, Builtin, Call, LifecycleEvent, Write};
 use crate::subject::Source;
 use crate::value::{EntityId, Name, Value};
 use crate::words;
@@ -96,8 +96,8 @@ fn cell_texts(from: &Value, to: &Value) -> [String; 2] {
 /// Replaces the handles in `value` with the titles of entities that exist in `before`, or that `call` spawned.
 fn with_names(value: &Value, before: &Simulation, call: &Call) -> Value {
     let spawned = |id| {
-        call.lives.iter().find_map(|life| match life {
-            Life::Spawned(actor, _) if actor.id == id => Some(actor.title()),
+        call.lifecycle.iter().find_map(|life| match life {
+            LifecycleEvent::Spawned(actor, _) if actor.id == id => Some(actor.title()),
             _ => None,
         })
     };
@@ -139,8 +139,8 @@ fn fold_calls(calls: &[Call], focus: &[Name]) -> (Vec<ChartColumn>, Vec<usize>) 
         let column = &mut columns[own_column];
         column.calls.1 = index;
         column.count += 1;
-        column.spawned += call.lives.iter().filter(|life| matches!(life, Life::Spawned(..))).count();
-        column.killed += call.lives.iter().filter(|life| matches!(life, Life::Killed(_))).count();
+        column.spawned += call.lifecycle.iter().filter(|life| matches!(life, LifecycleEvent::Spawned(..))).count();
+        column.killed += call.lifecycle.iter().filter(|life| matches!(life, LifecycleEvent::Killed(_))).count();
         column_of.push(own_column);
     }
     (columns, column_of)

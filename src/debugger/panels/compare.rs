@@ -11,7 +11,7 @@ use crate::debugger::run::trace::describe;
 use crate::debugger::{FieldAddress, Moment};
 use crate::engine::{History, Simulation};
 use crate::error::Result;
-use crate::sim::{Actor, Builtin, Call, Life, Write};
+use crate::sim::{Actor, Builtin, Call, LifecycleEvent, Write};
 use crate::value::{EntityId, Name, Value};
 
 /// A field's value in both runs. A value is `None` if the owner is missing there, or the call does not write it.
@@ -34,7 +34,7 @@ impl Difference {
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Divergence {
     /// Every call does the same, up to this frame.
-    NotBy(u64),
+    NoneUpTo(u64),
     At {
         frame: u64,
         /// The moment just after the call, or the frame's end if only the ghost makes the change.
@@ -61,13 +61,14 @@ fn first_unmatched<'a>(calls: &'a [Call], others: &[Call]) -> Option<(&'a Call, 
             .iter()
             .find(|write| other_value(write).as_ref() != Some(&write.to))
             .map(|write| Difference::new(&write.owner, &write.path, [Some(write.to.clone()), other_value(write)]));
-        let mut lives = call.lives.iter().filter(|life| other.is_none_or(|other| !other.lives.contains(life)));
-        let begun_or_ended = lives.find_map(|life| match life {
-            Life::Spawned(actor, state) => Some(Difference::new(actor, "", [Some(state.clone()), None])),
-            Life::Killed(actor) => {
+        let mut lifecycle =
+            call.lifecycle.iter().filter(|life| other.is_none_or(|other| !other.lifecycle.contains(life)));
+        let begun_or_ended = lifecycle.find_map(|life| match life {
+            LifecycleEvent::Spawned(actor, state) => Some(Difference::new(actor, "", [Some(state.clone()), None])),
+            LifecycleEvent::Killed(actor) => {
                 Some(Difference::new(actor, "", [Some(Value::variant("killed", Value::Unit)), None]))
             }
-            Life::Controlled(_) => None,
+            LifecycleEvent::Controlled(_) => None,
         });
         written.or(begun_or_ended).map(|difference| (call, difference))
     })
@@ -100,7 +101,7 @@ pub fn divergence(real: &History, ghost: &History, from: u64, progress: &Progres
         let before = [ours.clone(), theirs.clone()];
         let ran = [real.journal().replay(&mut ours, None), ghost.journal().replay(&mut theirs, None)];
         let failed = ran.iter().any(Result::is_err);
-        let drawn_alike = ours.watch().drawing.shapes == theirs.watch().drawing.shapes;
+        let drawn_alike = ours.output().drawing.shapes == theirs.output().drawing.shapes;
         if failed || (!drawn_alike && only_drawn.is_none()) || ours.digest() != theirs.digest() {
             let real_calls = real.trace(&before[0]).0;
             let ghost_calls = ghost.trace(&before[1]).0;
@@ -115,10 +116,10 @@ pub fn divergence(real: &History, ghost: &History, from: u64, progress: &Progres
             }
         }
         if failed {
-            return Ok(only_drawn.unwrap_or(Divergence::NotBy(before[0].frame())));
+            return Ok(only_drawn.unwrap_or(Divergence::NoneUpTo(before[0].frame())));
         }
     }
-    Ok(only_drawn.unwrap_or(Divergence::NotBy(last)))
+    Ok(only_drawn.unwrap_or(Divergence::NoneUpTo(ours.frame())))
 }
 
 /// Finds the first x at which two curves differ by more than their different sampling rates explain. Points are

@@ -126,11 +126,11 @@ pub fn watches(session: &mut Session, queries: &[Query]) -> Vec<(Query, Result<S
 
 /// The script line that is about to run, with its variables, if the run is stopped inside a script.
 pub fn next_line(session: &Session) -> Option<NextLine> {
-    let walk = session.inside.as_ref()?.walk.as_ref()?;
+    let line_stepper = session.inside.as_ref()?.line_stepper.as_ref()?;
     let world = session.shown();
-    let passage = walk.latest?;
+    let passage = line_stepper.latest?;
     let state = world.state(passage.who).unwrap_or_default();
-    let variables = walk.locals.iter().flatten().map(|(name, value)| (name.to_string(), value));
+    let variables = line_stepper.locals.iter().flatten().map(|(name, value)| (name.to_string(), value));
     let all = variables.chain(state.children().map(|(name, value)| (format!("this.{name}"), value)));
     Some(NextLine {
         line_of_code: world.code_line(passage.line)?,

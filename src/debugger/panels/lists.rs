@@ -38,7 +38,7 @@ fn turns(
 /// Lists the tasks in the order in which they ran. Those that did not run stand where they would have.
 pub fn tasks(session: &Session) -> Vec<TaskRow> {
     let mut ran: FxHashMap<EntityId, (usize, Duration)> = FxHashMap::default();
-    for (order, task) in session.world.watch().costs.iter().flatten().enumerate() {
+    for (order, task) in session.world.output().costs.iter().flatten().enumerate() {
         ran.entry(task.id).or_insert((order, Duration::ZERO)).1 += task.cost;
     }
     let mut tasks = session.shown().tasks();

@@ -195,7 +195,7 @@ impl SnapshotBuilder {
         let viewport = ViewportContents {
             drawing,
             picture: self.picture.clone(),
-            draw_fault: session.world.watch().draw_fault.as_ref().map(|error| Fault::of(error, world)),
+            draw_fault: session.world.output().draw_fault.as_ref().map(|error| Fault::of(error, world)),
             pointed: view.pointed.and_then(|id| world.actor(id).zip(world.state(id))),
             ghost: self.ghost(session, urgency),
         };
@@ -248,15 +248,15 @@ impl SnapshotBuilder {
 
     /// The shapes for the viewport: the game's drawing, and then its debug shapes.
     fn drawing(&self, session: &Session) -> Drawing {
-        let shapes = |world: &Simulation| [&world.watch().drawing.shapes[..], &world.watch().debug.shapes].concat();
+        let shapes = |world: &Simulation| [&world.output().drawing.shapes[..], &world.output().debug.shapes].concat();
         match &session.inside {
             Some(inside) if self.view.half_updated => {
                 let mut world = inside.world.clone();
                 world.set_drawing(true);
                 world.render();
-                [&world.watch().drawing.shapes[..], &inside.world.watch().debug.shapes].concat()
+                [&world.output().drawing.shapes[..], &inside.world.output().debug.shapes].concat()
             }
-            Some(inside) if !inside.world.watch().drawing.shapes.is_empty() => shapes(&inside.world),
+            Some(inside) if !inside.world.output().drawing.shapes.is_empty() => shapes(&inside.world),
             _ => shapes(&session.world),
         }
     }
@@ -335,7 +335,7 @@ impl SnapshotBuilder {
                 (None, _) => "before the change".into(),
             },
             from: ghost.from,
-            drawing: if in_step { ghost.world.watch().drawing.shapes.clone() } else { Drawing::new() },
+            drawing: if in_step { ghost.world.output().drawing.shapes.clone() } else { Drawing::new() },
             picture: in_step.then(|| ghost.world.picture()).flatten(),
             divergence,
             differences: self.differences.value_if(|_| in_step),

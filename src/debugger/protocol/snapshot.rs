@@ -311,7 +311,7 @@ impl FrameRecord {
         /// Only so many tasks are kept, since thousands of frames have a record.
         const KEPT: usize = 8;
         let mut totals: BTreeMap<&Name, (usize, Duration)> = BTreeMap::new();
-        for (order, task) in world.watch().costs.iter().flatten().filter(|task| !task.fixed).enumerate() {
+        for (order, task) in world.output().costs.iter().flatten().filter(|task| !task.fixed).enumerate() {
             totals.entry(&task.name).or_insert((order, Duration::ZERO)).1 += task.cost;
         }
         let mut costs: Vec<_> = totals.into_iter().collect();
@@ -319,8 +319,8 @@ impl FrameRecord {
         costs.truncate(KEPT);
         costs.sort_unstable_by_key(|(_, (order, _))| *order);
         let costs = costs.into_iter().map(|(name, (_, cost))| (name.clone(), cost)).collect();
-        let all = &world.watch().occurrences;
+        let all = &world.output().occurrences;
         let occurrences = (all.input.count + all.spawns.count + all.kills.count > 0).then(|| Box::new(all.clone()));
-        Self { stats: world.watch().stats, costs, occurrences }
+        Self { stats: world.output().stats, costs, occurrences }
     }
 }

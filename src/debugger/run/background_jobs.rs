@@ -66,16 +66,12 @@ pub fn verify(history: &History, recording: &Recording, wanted: Weak<()>, outbox
         let departure = history.abilities().replaying(|| {
             let journal = history.journal();
             let mut world = history.keyframe(history.first());
-            world.watch_mut().costs = Some(Vec::new());
+            world.output_mut().costs = Some(Vec::new());
             verifier.apply_edits(journal, &mut world);
-            while let Some(real_dt) = journal.real_dt(world.frame() + 1)
-                && wanted.strong_count() > 0
-                && world.replay(real_dt, None).is_ok()
-            {
+            while wanted.strong_count() > 0 && verifier.replay(journal, &mut world) == Ok(true) {
                 if world.frame() - journal.first() <= RECORDS as u64 {
                     outbox.post(News::Ran(FrameRecord::of(&world)));
                 }
-                verifier.apply_edits(journal, &mut world);
             }
             Ok(verifier.departure(&*world))
         });

@@ -8,8 +8,8 @@ use crate::debugger::{CodeLine, FieldAddress, Moment, Query};
 use crate::engine::{History, Simulation};
 use crate::error::Result;
 use crate::scene::Rule;
-use crate::sim::{Actor, Call, Life, Probe, Walk, Write, seconds};
-use crate::subject::Ruling;
+use crate::sim::{Actor, Call, LifecycleEvent, LineStepper, Probe, Write, seconds};
+use crate::subject::RuleResult;
 use crate::value::{EntityId, Name, Value, covers};
 use crate::words;
 
@@ -143,8 +143,9 @@ impl Condition {
             ),
             Self::EntityUpdates(name) => called(call.entity.as_ref().is_some_and(|entity| is_named(entity, name))),
             Self::Spawned(name) | Self::Killed(name) => {
-                let concerned = call.lives.iter().filter_map(|life| match (self, life) {
-                    (Self::Spawned(_), Life::Spawned(actor, _)) | (Self::Killed(_), Life::Killed(actor)) => Some(actor),
+                let concerned = call.lifecycle.iter().filter_map(|life| match (self, life) {
+                    (Self::Spawned(_), LifecycleEvent::Spawned(actor, _))
+                    | (Self::Killed(_), LifecycleEvent::Killed(actor)) => Some(actor),
                     _ => None,
                 });
                 concerned.filter(|actor| is_named(actor, name)).map(|actor| (after, actor.id)).collect()
@@ -161,7 +162,7 @@ impl Condition {
     /// Whether a `Breaks` or `BecomesTrue` condition is met in `world`. The others are about events, and give false.
     fn is_met(&self, world: &mut Simulation) -> bool {
         match self {
-            Self::Breaks(rule) => matches!(world.judge(rule), Ruling::Broken(..)),
+            Self::Breaks(rule) => matches!(world.judge(rule), RuleResult::Broken(..)),
             Self::BecomesTrue(query) => query.is_true(world, None).unwrap_or(false),
             _ => false,
         }
@@ -209,7 +210,7 @@ impl ActiveBreakpoints {
         });
         let marked: Vec<_> = self.0.iter().flat_map(|point| point.condition.lines(world)).collect();
         if !marked.is_empty() {
-            probe = Some(probe.unwrap_or_default().walking(Walk::marking(marked)));
+            probe = Some(probe.unwrap_or_default().stepping_lines(LineStepper::marking(marked)));
         }
         let was_met = self.0.iter().map(|point| point.condition.is_met(world)).collect();
         FrameWatch { probe, was_met, before: self.0.iter().any(|point| point.only_if.is_some()).then(|| world.clone()) }
@@ -239,8 +240,11 @@ impl ActiveBreakpoints {
                 add(if moment.calls == probe.count { Moment::end_of(frame) } else { moment }, Some(subject));
             }
             let lines = condition.lines(world);
-            for passage in
-                probe.walk.iter().flat_map(|walk| &walk.passages).filter(|passage| lines.contains(&passage.line))
+            for passage in probe
+                .line_stepper
+                .iter()
+                .flat_map(|line_stepper| &line_stepper.passages)
+                .filter(|passage| lines.contains(&passage.line))
             {
                 add(Moment { lines: passage.nth, ..Moment::before_call(frame, passage.call) }, Some(passage.who));
             }

@@ -226,7 +226,7 @@ impl GameLink {
             self.shown = Some((session.revision, session.moment()));
             let mut world = session.shown().clone();
             if session.inside.is_none() {
-                world.watch_mut().effects = std::mem::take(&mut session.world.watch_mut().effects);
+                world.output_mut().effects = std::mem::take(&mut session.world.output_mut().effects);
             }
             self.order(ToGame::Show(world));
         }

@@ -7,7 +7,7 @@ use crate::debugger::GhostKind;
 use crate::engine::{History, Journal, Retimer, Simulation};
 use crate::error::Result;
 use crate::scene::Edit;
-use crate::sim::{Flicks, SECOND, flicks};
+use crate::sim::{Flicks, SECOND};
 
 /// A ghost's memory budget is the real run's divided by this, and comes on top of it.
 const BUDGET_SHARE: usize = 4;
@@ -58,8 +58,7 @@ impl Ghost {
             ghost.world.reseed(salt);
         }
         ghost.history = History::new(&ghost.world, ghost.history.budget());
-        let retimer = Retimer::new(ghost.from, 0, ghost.world.clock().max_dt.map(flicks))
-            .with_sampling(ghost.world.sampling(history.journal()));
+        let retimer = Retimer::for_game(&ghost.world, history.journal());
         ghost.pace = Some(GhostPace { other, real_ends: vec![0], own_ends: vec![0], retimer });
         Ok(ghost)
     }

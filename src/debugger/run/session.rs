@@ -19,7 +19,7 @@ use crate::debugger::{Direction, EditGroup, Event, FrameRecord, GhostKind, Momen
 use crate::engine::{History, Simulation};
 use crate::error::{Error, Result};
 use crate::scene::Edit;
-use crate::sim::{Action, CurrentCall, Flicks, Probe, Walk, steady_dt};
+use crate::sim::{Action, CurrentCall, Flicks, LineStepper, Probe, steady_dt};
 use crate::value::Name;
 
 /// A copy of the world that has run only the first `calls` calls of the next frame.
@@ -27,7 +27,7 @@ pub struct PartialFrame {
     pub calls: usize,
     pub world: Simulation,
     /// Where it has stopped inside a script.
-    pub walk: Option<Walk>,
+    pub line_stepper: Option<LineStepper>,
 }
 
 pub struct Session {
@@ -79,8 +79,8 @@ impl Session {
         worker_finished: Sender<()>,
     ) -> Self {
         history.journal().apply_edits(&mut world);
-        world.watch_mut().current_call = Some(current_call);
-        world.watch_mut().costs = Some(Vec::new());
+        world.output_mut().current_call = Some(current_call);
+        world.output_mut().costs = Some(Vec::new());
         world.set_drawing(true);
         Self {
             logged: world.frame(),
@@ -106,7 +106,8 @@ impl Session {
     }
 
     pub fn moment(&self) -> Moment {
-        let lines = self.inside.as_ref().and_then(|inside| inside.walk.as_ref()?.latest).map_or(0, |latest| latest.nth);
+        let lines =
+            self.inside.as_ref().and_then(|inside| inside.line_stepper.as_ref()?.latest).map_or(0, |latest| latest.nth);
         Moment { frame: self.world.frame(), calls: self.inside.as_ref().map_or(0, |inside| inside.calls), lines }
     }
 
@@ -125,8 +126,8 @@ impl Session {
     pub fn copy_to_show(&mut self) -> Simulation {
         let mut copy = self.shown_mut().copy_to_show();
         if self.inside.is_some() {
-            copy.watch_mut().effects.clear();
-            if copy.watch().drawing.shapes.is_empty() {
+            copy.output_mut().effects.clear();
+            if copy.output().drawing.shapes.is_empty() {
                 copy.render();
             }
         }
@@ -194,13 +195,13 @@ impl Session {
         const MOST_LINES: usize = 200;
         if frame > self.logged {
             self.logged = frame;
-            let log = &self.world.watch().log;
+            let log = &self.world.output().log;
             for line in &log[log.len().saturating_sub(MOST_LINES)..] {
                 self.outbox.post(News::Event(Event::Logged(line.clone())));
             }
         }
         // A `draw` that fails does so in every frame, and is reported when it begins to.
-        let fault = self.world.watch().draw_fault.as_ref();
+        let fault = self.world.output().draw_fault.as_ref();
         let place = fault.map(|fault| format!("{:?}", fault.place()));
         if let Some(fault) = fault.filter(|_| place != self.draw_fault) {
             self.outbox.tell(Event::Fault(frame, fault.to_string()));
@@ -220,9 +221,9 @@ impl Session {
 
     /// Draws the state as it stands, where no frame has run to draw it.
     pub fn redraw(&mut self) {
-        let watch = self.world.watch_mut();
-        watch.debug.shapes.clear();
-        watch.draw_fault = None;
+        let output = self.world.output_mut();
+        output.debug.shapes.clear();
+        output.draw_fault = None;
         self.world.render();
         self.reset_current_call();
     }
@@ -230,7 +231,7 @@ impl Session {
     /// Clears the record of which call is running, since a frame that failed or was stopped early leaves its last call
     /// there.
     pub fn reset_current_call(&self) {
-        if let Some(current_call) = &self.world.watch().current_call {
+        if let Some(current_call) = &self.world.output().current_call {
             current_call.clear();
             current_call.set_names_entities(self.world.entity_count() <= CurrentCall::MOST_ENTITIES_NAMED);
         }
@@ -283,12 +284,14 @@ impl Session {
             return;
         }
         let at_line = (target.lines > 0).then(|| self.history.view_at_line(&self.world, moment.calls, target.lines));
-        self.inside = match at_line.filter(|(_, walk)| walk.locals.is_some()) {
-            Some((world, walk)) => Some(PartialFrame { calls: moment.calls, world, walk: Some(walk) }),
+        self.inside = match at_line.filter(|(_, line_stepper)| line_stepper.locals.is_some()) {
+            Some((world, line_stepper)) => {
+                Some(PartialFrame { calls: moment.calls, world, line_stepper: Some(line_stepper) })
+            }
             None if moment.calls == 0 => None,
             None => {
                 let world = self.history.view_within(&self.world, moment.calls).ok();
-                world.map(|world| PartialFrame { calls: moment.calls, world, walk: None })
+                world.map(|world| PartialFrame { calls: moment.calls, world, line_stepper: None })
             }
         };
     }
@@ -307,7 +310,7 @@ impl Session {
     fn trace_ahead(&mut self) -> Arc<Trace> {
         self.plan_frame(self.steady_dt());
         // Tracing a large game takes seconds, and would pass for a call that is stuck if only its task were named.
-        self.world.watch().current_call.as_ref().inspect(|current_call| current_call.set_names_entities(true));
+        self.world.output().current_call.as_ref().inspect(|current_call| current_call.set_names_entities(true));
         let known = self.trace.take().filter(|trace| trace.frame == self.world.frame() + 1);
         self.trace.insert(known.unwrap_or_else(|| Arc::new(Trace::of(&self.history, &self.world)))).clone()
     }

@@ -101,7 +101,7 @@ fn rerun(history: History) -> Arc<CurrentCall> {
         let _ = guarded(|| {
             let Ok(mut world) = history.world_at(history.keyframe_for(u64::MAX)) else { return };
             let watch = Arc::downgrade(&own);
-            world.watch_mut().current_call = Some(own);
+            world.output_mut().current_call = Some(own);
             world.set_drawing(true);
             // The world's own reference is the last once the watchdog has let go.
             while watch.strong_count() > 1 && history.journal().replay(&mut world, None) == Ok(true) {}

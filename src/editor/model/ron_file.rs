@@ -12,7 +12,7 @@ use crate::value::{expect_end, from_value};
 
 /// Reads RON as leniently as a scene is read, with errors at their line and column.
 pub fn read_text<T: DeserializeOwned>(file: &str, text: &str) -> Result<T> {
-    let (source, value) = SceneText::parse(file, text.into(), 0, files::Spelling::default())?;
+    let (source, value) = SceneText::parse(file, text.into(), 0, files::LineEnds::default())?;
     expect_end(text, source.end).map_err(|error| source.syntax(&error))?;
     check_version(&value, crate::scene::VERSION)
         .and_then(|()| from_value(&value))

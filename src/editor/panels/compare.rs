@@ -45,7 +45,7 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
             ui.label(text.as_deref().unwrap_or("What is plotted is the same so far."));
         }
         None => drop(ui.weak("Looking for the first difference…")),
-        Some(Divergence::NotBy(frame)) => {
+        Some(Divergence::NoneUpTo(frame)) => {
             ui.label(format!("Every call does the same in both, up to frame {frame}."));
         }
         Some(Divergence::At { frame, moment, call, difference }) => {

@@ -200,8 +200,8 @@ impl ChartLayout<'_> {
             painter.rect_filled(rect, 4, if response.hovered() { colors.hovered } else { fill });
             painter.rect_filled(rect.with_max_y(rect.top() + 3.0), 1, app.task_color(colors, &column.task));
             let ink = if alone && app.focus.suspects().contains(&column.actor.name) { colors.red } else { colors.text };
-            let lives = [("+", column.spawned), ("−", column.killed)].into_iter().filter(|(_, count)| *count > 0);
-            let detail = lives.fold(detail, |detail, (sign, count)| format!("{sign}{count} {detail}"));
+            let lifecycle = [("+", column.spawned), ("−", column.killed)].into_iter().filter(|(_, count)| *count > 0);
+            let detail = lifecycle.fold(detail, |detail, (sign, count)| format!("{sign}{count} {detail}"));
             let font = egui::FontId::proportional(12.0);
             // A long name takes the second line too, if that is free.
             let is_cut = detail.is_empty() && paint::width_of(ui, &name, font.clone()) > rect.width() - 1.0;

@@ -10,7 +10,7 @@ use crate::engine::{
 };
 use crate::error::{Error, Place, Result};
 use crate::scene::{Edit, Scene};
-use crate::sim::{Clock, EntityInfo, Probe, Tier, Watch};
+use crate::sim::{Clock, EntityInfo, FrameOutput, Probe, Tier};
 use crate::subject::{Actor, Call, Flicks, Flow, Hook, Line, Lines, Role, SECOND, Subject, Write};
 use crate::value::EntityId;
 
@@ -27,7 +27,7 @@ struct Chase {
     frame: u64,
     /// Of the player and of the camera.
     positions: [i64; 2],
-    watch: Watch,
+    output: FrameOutput,
     /// With this, the camera is also a child of the player.
     look: Option<Look>,
 }
@@ -59,7 +59,7 @@ impl Chase {
             flow: Flow::Cont,
             reads: Vec::new(),
             writes: vec![Write { owner, path: "x".into(), from, to: Value::Int(to), line: None, shares: Vec::new() }],
-            lives: Vec::new(),
+            lifecycle: Vec::new(),
             draws: 0,
             effects: 0,
             lines: Lines::default(),
@@ -88,7 +88,7 @@ impl Engine for Chase {
 
     fn replay(&mut self, _: Flicks, probe: Option<&mut Probe>) -> Result<()> {
         self.frame += 1;
-        self.watch.stats.frame = self.frame;
+        self.output.stats.frame = self.frame;
         let systems = self.order.into_iter().take(probe.as_ref().and_then(|probe| probe.stop_at()).unwrap_or(2));
         let calls = systems.enumerate().map(|(index, system)| self.run_system(index, system)).collect();
         if let Some(probe) = probe {
@@ -114,12 +114,12 @@ impl Engine for Chase {
         })
     }
 
-    fn watch(&self) -> &Watch {
-        &self.watch
+    fn output(&self) -> &FrameOutput {
+        &self.output
     }
 
-    fn watch_mut(&mut self) -> &mut Watch {
-        &mut self.watch
+    fn output_mut(&mut self) -> &mut FrameOutput {
+        &mut self.output
     }
 
     fn culprit(&self) -> Option<Actor> {
@@ -225,7 +225,7 @@ pub fn attached_with(look: Option<Look>) -> (Window, Server) {
         order: ["follow", "walk"],
         frame: 0,
         positions: [0; 2],
-        watch: Watch::default(),
+        output: FrameOutput::default(),
         look,
     });
     let mut journal = Journal::new(0);

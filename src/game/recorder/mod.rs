@@ -163,7 +163,7 @@ impl Recorder {
     /// Restores the latest copy of the world, and replays the journal from there to the last complete frame.
     fn roll_back(&self, world: &mut World) {
         // What the failed frame logged is the best clue to why it failed.
-        let log = std::mem::take(&mut world.watch_mut().log);
+        let log = std::mem::take(&mut world.output_mut().log);
         let journal = lock(&self.buffer).journal.tail(self.recent.frame());
         let recent = &self.recent;
         let restore = |world: &mut World| {
@@ -179,7 +179,7 @@ impl Recorder {
         if sandboxed(replay).is_err() {
             restore(world);
         }
-        world.watch_mut().log = log;
+        world.output_mut().log = log;
     }
 
     /// Writes the recording to its path. `failing` is the dt of a frame that failed, which is added so that a replay

@@ -124,9 +124,9 @@ impl Cx<'_> {
     pub fn log(&mut self, text: impl Into<String>) {
         const LONGEST: usize = 10_000;
         let core = &mut *self.core;
-        if core.watch.log.len() < limits::LOG_LINES_PER_FRAME {
+        if core.output.log.len() < limits::LOG_LINES_PER_FRAME {
             let text = crate::words::shorten(&text.into(), LONGEST).into_owned();
-            core.watch.log.push(LogLine { frame: core.state.timers.frame, from: core.actor(self.me).title(), text });
+            core.output.log.push(LogLine { frame: core.state.timers.frame, from: core.actor(self.me).title(), text });
         }
     }
 
@@ -135,8 +135,8 @@ impl Cx<'_> {
         let owner = self.me();
         let alpha = self.alpha();
         let time = self.time();
-        let watch = &mut self.core.watch;
-        let canvas = if self.core.cursor.timing().hook == Hook::Draw { &mut watch.drawing } else { &mut watch.debug };
+        let output = &mut self.core.output;
+        let canvas = if self.core.cursor.timing().hook == Hook::Draw { &mut output.drawing } else { &mut output.debug };
         canvas.owner = owner;
         canvas.alpha = alpha;
         canvas.time = time;

@@ -40,7 +40,7 @@ impl World {
     pub(super) fn call(&mut self, me: ActorRef, timing: Timing) -> FrameResult<Flow> {
         self.core.cursor.me = me;
         self.core.cursor.set_timing(timing);
-        if self.core.watch.follows_calls() {
+        if self.core.output.follows_calls() {
             self.call_unless_delayed(me, timing)
         } else {
             self.invoke(me, timing.hook)
@@ -62,7 +62,7 @@ impl World {
     /// Returns the error that the last call left through its `Cx`, if any, which ends the frame.
     #[inline]
     pub(super) fn raise_fault(&mut self) -> FrameResult {
-        self.core.watch.fault.get_mut().take().map_or(Ok(()), |fault| Err(fault.into()))
+        self.core.output.fault.get_mut().take().map_or(Ok(()), |fault| Err(fault.into()))
     }
 
     /// Calls `hook` of a scripted kind for the running entity or task. It does nothing for a Rust kind.
@@ -120,9 +120,9 @@ impl World {
             &mut Body::Function { index, .. } => return self.call_function(index as usize),
             Body::Builtin(Builtin::Input) => {
                 let state = &mut self.core.state;
-                let watch = &mut self.core.watch;
-                if watch.costs.is_some() {
-                    state.input.due(state.timers.time).for_each(|action| watch.occurrences.note_input(action));
+                let output = &mut self.core.output;
+                if output.costs.is_some() {
+                    state.input.due(state.timers.time).for_each(|action| output.occurrences.note_input(action));
                 }
                 state.input.take_for_frame(state.timers.time);
             }
@@ -151,7 +151,7 @@ impl World {
             if runs_in_every_frame { probe.delays.catch_up(&actor, timing, real_dt) } else { Some((timing, real_dt)) }
         });
         let Some((whole, whole_real_dt)) = due else {
-            if let Some(probe) = &mut self.core.watch.probe {
+            if let Some(probe) = &mut self.core.output.probe {
                 probe.get_mut().delays.note_missed_movements(actor.id, &self.core.state.input);
             }
             return Ok(Flow::Cont);
@@ -171,13 +171,13 @@ impl World {
         if core.lacks_hook(me, hook) {
             return Ok(Flow::Cont);
         }
-        if let (Some(current_call), ActorRef::Entity(position)) = (&core.watch.current_call, me) {
+        if let (Some(current_call), ActorRef::Entity(position)) = (&core.output.current_call, me) {
             let kind = &core.catalog.kinds()[core.state.roster.entry(position).kind as usize];
             current_call.enter_entity(&core.state.roster.details(position).name, &kind.name);
         }
-        let Some(probe) = &core.watch.probe else { return self.invoke(me, hook) };
+        let Some(probe) = &core.output.probe else { return self.invoke(me, hook) };
         let (kind, id) = (core.kind_of(me), core.id_of(me));
-        let (records, set, look) = {
+        let (records, set, inspection) = {
             let mut probe = probe.borrow_mut();
             if probe.stop_at == Some(probe.count) {
                 return Err(Interruption::Stop);
@@ -190,15 +190,15 @@ impl World {
             if let Some(set) = &set {
                 probe.known.remove(&set.owner);
             }
-            (probe.records(kind, id.key), set, probe.look.take_if(|look| look.call == call))
+            (probe.records(kind, id.key), set, probe.inspection.take_if(|inspection| inspection.call == call))
         };
         if let Some(set) = set {
             self.set_fields(set.owner, [(set.path, set.value)])?;
         }
-        if let Some(look) = look.filter(|_| kind.is_some_and(|kind| !self.core.caches.is_scripted(kind))) {
-            let sighting = look.take(self, Self::memory_of, |world| drop(world.invoke(me, hook)));
+        if let Some(inspection) = inspection.filter(|_| kind.is_some_and(|kind| !self.core.caches.is_scripted(kind))) {
+            let inspection_result = inspection.take(self, Self::memory_of, |world| drop(world.invoke(me, hook)));
             if let Some(probe) = self.probe_mut() {
-                probe.sighting = Some(sighting);
+                probe.inspection_result = Some(inspection_result);
             }
         }
         if records {
@@ -227,7 +227,7 @@ impl World {
     }
 
     fn probe_mut(&mut self) -> Option<&mut Probe> {
-        self.core.watch.probe.as_mut().map(|probe| probe.get_mut())
+        self.core.output.probe.as_mut().map(|probe| probe.get_mut())
     }
 
     /// Starts the probe's record of a call. Rust code uses its own fields unobserved, so it counts as reading its whole
@@ -256,7 +256,7 @@ impl World {
             flow: Flow::Cont,
             reads: Vec::new(),
             writes: Vec::new(),
-            lives: Vec::new(),
+            lifecycle: Vec::new(),
             draws: 0,
             effects: 0,
             lines: Lines::default(),

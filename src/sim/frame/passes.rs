@@ -51,7 +51,7 @@ impl World {
     /// Decides how to handle the first entities of `run`.
     #[inline]
     fn next_batch(&self, run: KindRun) -> Batch {
-        if self.core.watch.follows_calls() {
+        if self.core.output.follows_calls() {
             return self.next_watched_batch(run);
         }
         if run.kind.is_some_and(|kind| self.core.caches.is_scripted(kind)) {
@@ -66,7 +66,7 @@ impl World {
     fn next_watched_batch(&self, run: KindRun) -> Batch {
         /// Limiting the look-ahead keeps the cost of a pass linear, however often its loop is interrupted.
         const AHEAD: u32 = 256;
-        let Some(probe) = self.core.watch.probe.as_ref().map(|probe| probe.borrow()) else { return Batch::Single };
+        let Some(probe) = self.core.output.probe.as_ref().map(|probe| probe.borrow()) else { return Batch::Single };
         let Some(filter) = probe.trace_filter.as_ref().filter(|_| probe.delays.is_empty()) else {
             return Batch::Single;
         };
@@ -215,7 +215,7 @@ impl World {
     /// The `render` task. It can also be called at any other moment, to draw the state as it stands.
     pub fn render(&mut self) {
         let core = &mut self.core;
-        if !core.watch.drawing.on {
+        if !core.output.drawing.on {
             return;
         }
         let (me, timing) = (core.cursor.me, core.cursor.timing());
@@ -224,15 +224,15 @@ impl World {
             dt: core.cursor.dt,
             seen: core.state.input.progress().runs.saturating_sub(1),
         });
-        core.watch.drawing.alpha = core.alpha() as f32;
-        core.watch.drawing.time = seconds(core.state.timers.time);
-        core.watch.drawing.shapes.clear();
+        core.output.drawing.alpha = core.alpha() as f32;
+        core.output.drawing.time = seconds(core.state.timers.time);
+        core.output.drawing.shapes.clear();
         let mut next = 0;
         while let Err(error) = guarded(|| self.draw_from(&mut next)).flatten() {
             let error = self.name_the_running_call(error);
-            let watch = &mut self.core.watch;
-            watch.fault.take();
-            watch.draw_fault.get_or_insert(error);
+            let output = &mut self.core.output;
+            output.fault.take();
+            output.draw_fault.get_or_insert(error);
         }
         self.core.cursor.me = me;
         self.core.cursor.set_timing(timing);
@@ -259,14 +259,14 @@ impl World {
             let id = core.state.roster.id(position);
             let name = &core.state.roster.details(position).name;
             core.cursor.me = ActorRef::Entity(position);
-            core.watch.drawing.owner = id;
-            core.watch.drawing.owner_name.clone_from(name);
-            if let Some(current_call) = &core.watch.current_call {
+            core.output.drawing.owner = id;
+            core.output.drawing.owner_name.clone_from(name);
+            if let Some(current_call) = &core.output.current_call {
                 current_call.enter_entity(name, &core.catalog.kinds()[entry.kind as usize].name);
             }
             if !core.caches.is_scripted(entry.kind) {
                 core.note_read(ActorRef::Entity(position), || Source::Whole(id), false, None);
-                self.columns[entry.kind as usize].draw(entry.row as usize, &mut core.watch.drawing);
+                self.columns[entry.kind as usize].draw(entry.row as usize, &mut core.output.drawing);
             } else if core.caches.defines(entry.kind, Hook::Draw) {
                 self.invoke_script(entry.kind, Hook::Draw)?;
             } else {
@@ -285,6 +285,6 @@ impl World {
             let field = path.split('.').next().unwrap_or(path);
             self.core.note_read(me, || Source::Field(self.core.id_of(me), field.into()), false, None);
         }
-        self.core.watch.drawing.default_dot(&state);
+        self.core.output.drawing.default_dot(&state);
     }
 }

@@ -55,26 +55,26 @@ impl World {
     /// Runs a frame under `probe`, and turns a fault or a panic into an error that names the call. If threads are
     /// watched for hangs and the world has no `CurrentCall` of its own, it uses this thread's for the frame.
     fn run_guarded_frame(&mut self, real_dt: Flicks, mut probe: Option<&mut Probe>) -> Result<()> {
-        let uses_the_thread_call = self.core.watch.current_call.is_none();
+        let uses_the_thread_call = self.core.output.current_call.is_none();
         if uses_the_thread_call {
-            self.core.watch.current_call = CurrentCall::for_frame(self.frame() + 1, real_dt, || self.entity_count());
+            self.core.output.current_call = CurrentCall::for_frame(self.frame() + 1, real_dt, || self.entity_count());
         }
         if let Some(probe) = &mut probe {
             probe.count = 0;
-            self.core.watch.probe = Some(Box::new(RefCell::new(std::mem::take(*probe))));
+            self.core.output.probe = Some(Box::new(RefCell::new(std::mem::take(*probe))));
         }
         let outcome = guarded(|| self.run_frame(real_dt));
-        if let (Some(probe), Some(used)) = (probe, self.core.watch.probe.take()) {
+        if let (Some(probe), Some(used)) = (probe, self.core.output.probe.take()) {
             *probe = used.into_inner();
             probe.unfinished = probe.open.take().map(|open| open.call);
         }
-        if uses_the_thread_call && let Some(current_call) = self.core.watch.current_call.take() {
+        if uses_the_thread_call && let Some(current_call) = self.core.output.current_call.take() {
             current_call.clear();
         }
         match outcome {
             Ok(Ok(()) | Err(Interruption::Stop)) => Ok(()),
             Ok(Err(Interruption::Fault(error))) | Err(error) => {
-                self.core.watch.fault.take();
+                self.core.output.fault.take();
                 Err(self.name_the_running_call(error))
             }
         }
@@ -98,8 +98,8 @@ impl World {
         if core.state.timers.time > flicks(limits::GAME_SECONDS) {
             return Err(Error::game(format!("game time passed the limit of {} seconds", limits::GAME_SECONDS)));
         }
-        core.watch.begin_frame();
-        core.watch.stats = FrameStats {
+        core.output.begin_frame();
+        core.output.stats = FrameStats {
             frame: core.state.timers.frame,
             time: core.state.timers.time,
             real_dt,
@@ -125,14 +125,14 @@ impl World {
         if !core.is_enabled(Builtin::FixedUpdate) {
             core.state.input.skip_steps(core.state.timers.time);
         }
-        core.watch.enter_task("");
+        core.output.enter_task("");
     }
 
     /// Runs the remaining tasks whose sort is below `limit`: those of the fixed step if `fixed`, else the frame's.
     fn run_tasks(&mut self, fixed: bool, limit: i64) -> FrameResult {
-        let watch = &self.core.watch;
-        let watched = watch.costs.is_some() || watch.current_call.is_some();
-        let probed = watch.probe.is_some();
+        let output = &self.core.output;
+        let watched = output.costs.is_some() || output.current_call.is_some();
+        let probed = output.probe.is_some();
         while let Some(slot) = self.core.state.schedule.next(fixed, limit) {
             self.core.cursor.task = Some(slot);
             if watched {
@@ -183,14 +183,14 @@ impl World {
     /// Runs a task, publishing its name for hang reports and timing it, where those are turned on.
     fn run_task_watched(&mut self, slot: u32, fixed: bool) -> FrameResult {
         let task = self.core.state.schedule.slot(slot);
-        let watch = &mut self.core.watch;
-        watch.enter_task(&task.name);
-        let Some(costs) = &mut watch.costs else { return self.run_task(slot, fixed) };
+        let output = &mut self.core.output;
+        output.enter_task(&task.name);
+        let Some(costs) = &mut output.costs else { return self.run_task(slot, fixed) };
         let index = costs.len();
         costs.push(TaskCost { id: task.id, name: task.name.clone(), fixed, cost: Duration::ZERO });
         let began = Instant::now();
         self.run_task(slot, fixed)?;
-        if let Some(costs) = &mut self.core.watch.costs {
+        if let Some(costs) = &mut self.core.output.costs {
             costs[index].cost = began.elapsed();
         }
         Ok(())
@@ -241,7 +241,7 @@ impl World {
         let is_delayed = |probe: &RefCell<Probe>| {
             probe.borrow().delays.delayed.iter().any(|name| name == Builtin::FixedUpdate.name())
         };
-        if core.watch.probe.as_deref().is_some_and(is_delayed) {
+        if core.output.probe.as_deref().is_some_and(is_delayed) {
             // The time stays in the accumulator for a later frame.
             return Ok(());
         }
@@ -249,7 +249,7 @@ impl World {
             let core = &mut self.core;
             let end = core.state.timers.take_step(step);
             core.cursor.step = Some(FixedStep { number, end });
-            core.watch.stats.steps = number;
+            core.output.stats.steps = number;
             if core.is_enabled(Builtin::Input) {
                 core.state.input.take_for_step(end);
             }
@@ -257,7 +257,7 @@ impl World {
             self.run_tasks(true, sort.into())?;
             self.core.state.schedule.set_running_sort(true, Some(sort));
             self.core.cursor.task = own_slot;
-            self.core.watch.enter_task(Builtin::FixedUpdate.name());
+            self.core.output.enter_task(Builtin::FixedUpdate.name());
             self.fixed_update_all(step)?;
             self.join();
             self.run_tasks(true, i64::MAX)?;
@@ -265,7 +265,7 @@ impl World {
         }
         let core = &mut self.core;
         core.cursor.step = None;
-        core.watch.stats.dropped_steps = core.state.timers.drop_steps(step);
+        core.output.stats.dropped_steps = core.state.timers.drop_steps(step);
         Ok(())
     }
 
@@ -274,7 +274,7 @@ impl World {
         if self.core.state.roster.dying().is_empty() {
             return Ok(());
         }
-        self.core.watch.enter_task(Hook::Destroy.name());
+        self.core.output.enter_task(Hook::Destroy.name());
         let timing =
             Timing { hook: Hook::Destroy, dt: self.core.cursor.dt, seen: self.core.state.input.progress().runs };
         let mut next = 0;

@@ -4,15 +4,15 @@
 mod canvas;
 mod current_call;
 mod delays;
+mod line_stepper;
+mod output;
 mod probe;
 mod trace_filter;
-mod walk;
-mod watch;
 
 pub use canvas::Canvas;
 pub use current_call::CurrentCall;
 pub use delays::Delays;
+pub use line_stepper::LineStepper;
+pub use output::{FrameOutput, FrameStats, Listed, LogLine, Occurrences, TaskCost};
 pub use probe::{CallInProgress, Probe};
 pub use trace_filter::TraceFilter;
-pub use walk::Walk;
-pub use watch::{FrameStats, Listed, LogLine, Occurrences, TaskCost, Watch};

@@ -12,7 +12,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::trace_filter::TraceFilter;
 use crate::sim::cursor::ActorRef;
-use crate::subject::{Actor, Call, CallId, CloseLook, Life, Line, Read, Sighting, Source, Write};
+use crate::subject::{
+    Actor, Call, CallId, CallInspection, InspectionResult, LifecycleEvent, Line, Read, Source, Write,
+};
 use crate::value::{EntityId, Name, Value, covers};
 
 /// What to observe while a frame runs, and the results. The default only counts calls.
@@ -36,12 +38,12 @@ pub struct Probe {
     /// The controls that recorded calls have asked for as axes.
     pub axes: FxHashSet<Name>,
     /// Set it to have scripts followed line by line, which makes them several times slower.
-    pub walk: Option<super::Walk>,
+    pub line_stepper: Option<super::LineStepper>,
     /// Set it to `Some` to have each call timed.
     pub times: Option<Vec<(Actor, crate::subject::Hook, std::time::Duration)>>,
-    /// Set it to have one call looked at closely. `sighting` is then what was found.
-    pub look: Option<CloseLook>,
-    pub sighting: Option<Sighting>,
+    /// Set it to have one call looked at closely. `inspection_result` is then what was found.
+    pub inspection: Option<CallInspection>,
+    pub inspection_result: Option<InspectionResult>,
     /// The call that was being recorded when the frame failed.
     pub unfinished: Option<Call>,
     pub(in crate::sim) set: Option<FieldOverride>,
@@ -140,8 +142,8 @@ impl Probe {
     }
 
     #[must_use]
-    pub fn walking(self, walk: super::Walk) -> Self {
-        Self { walk: Some(walk), ..self }
+    pub fn stepping_lines(self, line_stepper: super::LineStepper) -> Self {
+        Self { line_stepper: Some(line_stepper), ..self }
     }
 
     #[must_use]
@@ -192,9 +194,8 @@ impl Probe {
     /// Adds a finished call to `calls`, unless there is a target and the call did not affect it.
     pub(in crate::sim) fn close(&mut self, call: Call) {
         let concerns = |name: &Name| {
-            let named =
-                |life: &Life| matches!(life, Life::Spawned(actor, _) | Life::Killed(actor) if actor.answers_to(name));
-            !call.writes.is_empty() || call.lives.iter().any(named)
+            let named = |life: &LifecycleEvent| matches!(life, LifecycleEvent::Spawned(actor, _) | LifecycleEvent::Killed(actor) if actor.answers_to(name));
+            !call.writes.is_empty() || call.lifecycle.iter().any(named)
         };
         if self.target.as_ref().is_none_or(concerns) {
             self.calls.push(Call { index: self.count, ..call });

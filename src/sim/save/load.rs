@@ -25,7 +25,7 @@ use crate::words;
 /// Converts an error, such as a limit being passed, to a load error with the same message.
 #[expect(clippy::needless_pass_by_value, reason = "it is passed to `map_err`")]
 fn load_error(error: Error) -> Mismatch {
-    Mismatch { in_name: true, ..Mismatch::new(error.message()) }
+    Mismatch { points_at_the_name: true, ..Mismatch::new(error.message()) }
 }
 
 /// Adds tasks and entities to a new world, and checks that their names and serial numbers are unique.

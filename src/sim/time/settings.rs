@@ -45,7 +45,7 @@ fn check_range(what: &str, value: f64, least: f64, most: f64) -> Result<(), Mism
 
 /// Makes an error for the field `what`, from a message that already names that field.
 pub fn field_error(what: &str, message: String) -> Mismatch {
-    Mismatch { in_name: true, ..Mismatch::new(message).under(what) }
+    Mismatch { points_at_the_name: true, ..Mismatch::new(message).under(what) }
 }
 
 /// Converts the setting `what` to flicks, refusing a length that is zero or out of range.

@@ -20,13 +20,13 @@ use crate::error::{Error, Result};
 use crate::outside::Answers;
 use crate::sim::cursor::{ActorRef, Cursor};
 use crate::sim::entities::{Caches, Plan, Roster};
-use crate::sim::observe::Watch;
+use crate::sim::observe::FrameOutput;
 use crate::sim::spec::{Hook, Origin};
 use crate::sim::tasks::Schedule;
 use crate::sim::time::{Flicks, Input, InputEvent, Mark, TimerState, period};
 
 /// A running game: its code, its settings and its state. A clone serves as a keyframe, from which later frames can be
-/// replayed. It has all of the state, but none of the outputs and observers in the [`Watch`].
+/// replayed. It has all of the state, but none of the outputs and observers in the [`FrameOutput`].
 #[derive(Clone, Default)]
 pub struct World {
     /// The entities' states, in one column for each kind. They are kept outside `core` so that an entity can change
@@ -55,7 +55,7 @@ pub struct Core {
     /// The running call's requests that have not been applied yet.
     pub pending: Pending,
     /// The frame's outputs and observers, none of which is game state.
-    pub watch: Watch,
+    pub output: FrameOutput,
 }
 
 /// The state and code of a task that is written in Rust.
@@ -114,17 +114,17 @@ impl World {
         &mut self.core.state.answers
     }
 
-    pub fn watch(&self) -> &Watch {
-        &self.core.watch
+    pub fn output(&self) -> &FrameOutput {
+        &self.core.output
     }
 
-    pub fn watch_mut(&mut self) -> &mut Watch {
-        &mut self.core.watch
+    pub fn output_mut(&mut self) -> &mut FrameOutput {
+        &mut self.core.output
     }
 
     /// Becomes `other`, but keeps this world's outputs and observers. Returns the world that it was.
     pub fn exchange(&mut self, mut other: Self) -> Self {
-        std::mem::swap(&mut self.core.watch, &mut other.core.watch);
+        std::mem::swap(&mut self.core.output, &mut other.core.output);
         std::mem::replace(self, other)
     }
 
@@ -278,7 +278,7 @@ impl<'a> Cx<'a> {
 
     /// Fails the frame when the running call returns.
     pub(in crate::sim) fn fail(&self, error: Error) {
-        self.core.watch.fail(error);
+        self.core.output.fail(error);
         self.alert(alert::BREAKS_PASS);
     }
 

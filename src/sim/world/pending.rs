@@ -21,7 +21,7 @@ use crate::sim::cursor::ActorRef;
 use crate::sim::entities::flag;
 use crate::sim::spec::{Builtin, EntityOptions, Hook, Origin, check_name};
 use crate::sim::time::Tier;
-use crate::subject::{Actor, Life};
+use crate::subject::{Actor, LifecycleEvent};
 use crate::value::{EntityId, Name, Value, mix};
 
 /// An entity that the running call has spawned, and that is not in the entity list (`Roster`) yet. The hint in its id
@@ -144,7 +144,7 @@ impl Core {
             EntityId { hint: self.state.roster.len() + self.pending.spawns.len() as u32, ..EntityId::of(&lineage) };
         let &EntityOptions { tier, sort, enabled, .. } = options;
         let spawn = PendingSpawn { id, kind, index, lineage, name, tier, sort, enabled, is_killed: Cell::new(false) };
-        self.note_on_call(|call| call.lives.push(Life::Spawned(self.actor_of(&spawn), state())));
+        self.note_on_call(|call| call.lifecycle.push(LifecycleEvent::Spawned(self.actor_of(&spawn), state())));
         self.pending.spawns.push(spawn);
         id
     }
@@ -184,10 +184,10 @@ impl Core {
         let roster = &self.state.roster;
         let Some(position) = roster.living(id) else { return self.kill_pending_spawn(id) };
         roster.kill(position);
-        self.note_on_call(|call| call.lives.push(Life::Killed(self.actor(ActorRef::Entity(position)))));
+        self.note_on_call(|call| call.lifecycle.push(LifecycleEvent::Killed(self.actor(ActorRef::Entity(position)))));
         // `apply_requests` must remove an entity's own task, and such an entity always has `OWN_MARK`. It also lists
         // the frame's kills while tasks are timed.
-        if roster.has(position, flag::OWN_MARK) || self.watch.costs.is_some() {
+        if roster.has(position, flag::OWN_MARK) || self.output.costs.is_some() {
             self.pending.killed.borrow_mut().push(position);
         }
     }
@@ -196,7 +196,7 @@ impl Core {
         if let Some(spawn) = self.living_pending_spawn(id) {
             spawn.is_killed.set(true);
             self.state.roster.note_dying(spawn.id.hint);
-            self.note_on_call(|call| call.lives.push(Life::Killed(self.actor_of(spawn))));
+            self.note_on_call(|call| call.lifecycle.push(LifecycleEvent::Killed(self.actor_of(spawn))));
             self.pending.killed.borrow_mut().push(spawn.id.hint);
         }
     }
@@ -221,7 +221,7 @@ impl Core {
         }
         self.pending.killed.get_mut().clear();
         if !self.pending.effects.get_mut().is_empty() {
-            self.watch.effects.append(self.pending.effects.get_mut());
+            self.output.effects.append(self.pending.effects.get_mut());
         }
         outcome
     }
@@ -233,7 +233,7 @@ impl Core {
         if alerts & alert::HAS_REQUESTS != 0
             && let Err(error) = self.apply_requests(me)
         {
-            self.watch.fail(error);
+            self.output.fail(error);
             return false;
         }
         alerts & alert::BREAKS_PASS == 0

@@ -11,24 +11,24 @@ use super::parts::Core;
 use crate::sim::cursor::ActorRef;
 use crate::sim::observe::{Listed, Occurrences, Probe, TraceFilter};
 use crate::sim::spec::Builtin;
-use crate::subject::{Actor, Call, Life, Line, Read, Source};
+use crate::subject::{Actor, Call, LifecycleEvent, Line, Read, Source};
 use crate::value::{EntityId, Name, Value};
 
 impl Core {
     #[inline]
     pub fn is_probed(&self) -> bool {
-        self.watch.probe.is_some()
+        self.output.probe.is_some()
     }
 
     /// The probe's choice of what to trace, if it does not trace everything.
     pub fn trace_filter(&self) -> Option<Arc<TraceFilter>> {
-        self.watch.probe.as_ref()?.borrow().trace_filter.clone()
+        self.output.probe.as_ref()?.borrow().trace_filter.clone()
     }
 
     /// Runs `note` on the probe if a call is being recorded.
     #[inline]
     pub fn note_on_probe(&self, note: impl FnOnce(&mut Probe)) {
-        if let Some(probe) = &self.watch.probe {
+        if let Some(probe) = &self.output.probe {
             let mut probe = probe.borrow_mut();
             if probe.open.is_some() {
                 note(&mut probe);
@@ -40,7 +40,7 @@ impl Core {
     /// recorded, this only counts the access, and notes the caller if it read another actor's state.
     #[inline]
     pub fn note_read(&self, me: ActorRef, source: impl FnOnce() -> Source, buffered: bool, line: Option<Line>) {
-        let Some(probe) = &self.watch.probe else { return };
+        let Some(probe) = &self.output.probe else { return };
         let mut probe = probe.borrow_mut();
         match line {
             Some(Line::Script { .. }) => probe.tally.script_accesses += 1,
@@ -74,7 +74,7 @@ impl Core {
     /// the game. A change to itself is ignored.
     #[inline]
     pub fn note_untraced_write(&self, me: ActorRef, other: Option<ActorRef>) {
-        if let Some(probe) = self.watch.probe.as_ref().filter(|probe| probe.borrow().open.is_none()) {
+        if let Some(probe) = self.output.probe.as_ref().filter(|probe| probe.borrow().open.is_none()) {
             probe.borrow_mut().note_untraced_access(me, true, || (other != Some(me)).then(|| self.actor(me)));
         }
     }
@@ -95,7 +95,7 @@ impl Core {
     pub fn note_iteration(&self, count: impl FnOnce() -> usize) -> bool {
         /// A loop gets through this many entities in the time of one lookup.
         const PER_LOOKUP: u64 = 8;
-        let Some(probe) = &self.watch.probe else { return false };
+        let Some(probe) = &self.output.probe else { return false };
         let is_recorded = probe.borrow().open.is_some();
         let count = if is_recorded { 0 } else { count() };
         probe.borrow_mut().tally.rust_accesses += count as u64 / PER_LOOKUP;
@@ -105,7 +105,7 @@ impl Core {
     /// Adds the size of a field that is read by name or assigned to the probe's cost estimate.
     #[inline]
     pub fn note_converted(&self, bytes: usize) {
-        if let Some(probe) = &self.watch.probe {
+        if let Some(probe) = &self.output.probe {
             probe.borrow_mut().tally.bytes_compared += bytes as u64;
         }
     }
@@ -113,15 +113,15 @@ impl Core {
     /// Adds an entity to the frame's list of spawns or kills. Those are kept only while tasks are timed.
     #[inline]
     pub fn note_occurrence(&mut self, position: u32, list: fn(&mut Occurrences) -> &mut Listed) {
-        if self.watch.costs.is_some() {
+        if self.output.costs.is_some() {
             let actor = self.actor(ActorRef::Entity(position));
-            list(&mut self.watch.occurrences).add(|| actor.title());
+            list(&mut self.output.occurrences).add(|| actor.title());
         }
     }
 
     /// Records that the running call has changed how `name` runs, such as by adding a task or setting a tier.
     pub fn note_control(&self, name: &str) {
-        self.note_on_call(|call| call.lives.push(Life::Controlled(name.into())));
+        self.note_on_call(|call| call.lifecycle.push(LifecycleEvent::Controlled(name.into())));
     }
 
     /// The living entities in list order, and then all tasks.

@@ -72,7 +72,7 @@ pub fn stock() -> Result {
         }
     }
     let text = format!(r#"(entities: [(name: "patrol", kind: "Patrol", count: {COUNT}, state: (scatter: true))])"#);
-    let scene = Scene::parse(&text, &tickscope::seam::with_stock_kinds(tickscope::Kinds::new()))?;
+    let scene = Scene::parse(&text, &tickscope::engine_api::with_stock_kinds(tickscope::Kinds::new()))?;
     let plain: Vec<Plain> = (0..COUNT)
         .map(|n| Plain { x: Patrol::<0>::nth(n).x.into(), _y: 0.0, dir: 1.0, speed: 3.0, scatter: true })
         .collect();

@@ -6,9 +6,9 @@ use bevy_ecs::prelude::*;
 use bevy_ecs::schedule::{ScheduleLabel, SingleThreadedExecutor};
 use bevy_time::{Time, Virtual};
 use parking_lot::Mutex;
-use tickscope::seam::{FrameStart, mix};
+use tickscope::engine_api::{FrameStart, mix};
 
-use crate::inside::{self, Instrumentation, tasks};
+use crate::instrumentation::{self, Instrumentation, tasks};
 
 /// The schedule that the app runs in place of `Main`. Its only system calls the host.
 #[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
@@ -27,8 +27,8 @@ impl Plugin for Driver {
     /// Starts the random numbers and the entity ids afresh. By now a live game's window and devices have used some of
     /// both, and a replay has none of those.
     fn build(&self, app: &mut App) {
-        inside::start_a_new_range(app.world_mut());
-        inside::seed_this_thread(self.seed);
+        instrumentation::start_a_new_range(app.world_mut());
+        instrumentation::seed_this_thread(self.seed);
     }
 
     fn finish(&self, app: &mut App) {
@@ -49,7 +49,7 @@ pub fn take_over(
     seed: u64,
     drive: impl FnMut(&mut World, &mut Instrumentation) + Send + Sync + 'static,
 ) -> PluginGroupBuilder {
-    inside::seed_this_thread(seed);
+    instrumentation::seed_this_thread(seed);
     bevy_tasks::IoTaskPool::get_or_init(tasks::idle_pool);
     #[cfg(feature = "assets")]
     let group = super::assets::read_at_once(group);

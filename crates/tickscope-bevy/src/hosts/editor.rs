@@ -8,7 +8,7 @@ use std::time::Duration;
 use parking_lot::RwLock;
 use tickscope::attach::{self, GameHistory, Server};
 use tickscope::debugger::{FromGame, GameEnd, ToGame};
-use tickscope::seam::Result;
+use tickscope::engine_api::Result;
 use tickscope::{Kinds, Scene};
 
 use crate::recording::BevyRecording;

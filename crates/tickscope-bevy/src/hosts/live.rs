@@ -13,13 +13,13 @@ use bevy_ecs::prelude::World;
 use bevy_tasks::{ComputeTaskPool, TaskPoolBuilder};
 use bevy_time::{Real, Time, TimeUpdateStrategy};
 use parking_lot::RwLock;
-use tickscope::seam::{self, Answers, Asking, Result};
+use tickscope::engine_api::{self, Answers, Asking, Result};
 
 use super::editor::EditorLink;
 use super::live_tasks::LiveTasks;
 use super::watcher::Watcher;
 use super::{driver, startup};
-use crate::inside::{self, ArchetypeFiller, FrameObservation, Instrumentation};
+use crate::instrumentation::{self, ArchetypeFiller, FrameObservation, Instrumentation};
 use crate::recording::{BevyRecording, ChecksumsOf, InputMessage, RecordedFrame, Writer};
 
 /// The fraction of the playing time that may be spent on checksums.
@@ -56,9 +56,9 @@ pub fn record(group: PluginGroupBuilder, out: &Path) -> Result<PluginGroupBuilde
     let writer = Writer::create(out, seed)?;
     let recording = Arc::new(RwLock::new(BevyRecording::new(seed)));
     let editor = EditorLink::listen(recording.clone())
-        .inspect_err(|error| seam::warn(&format_args!("{error}; the game is recorded, but no editor can attach")))
+        .inspect_err(|error| engine_api::warn(&format_args!("{error}; the game is recorded, but no editor can attach")))
         .ok();
-    inside::warn_unless_seeded();
+    instrumentation::warn_unless_seeded();
     let mut recorder = LiveRecorder {
         recording,
         writer,

@@ -8,9 +8,9 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tickscope::seam::{Answer, Answers, Asking, FrameStart};
+use tickscope::engine_api::{Answer, Answers, Asking, FrameStart};
 
-use crate::inside::{self, tasks};
+use crate::instrumentation::{self, tasks};
 
 /// How long the game waits for tasks that read no asset.
 const PATIENCE: Duration = Duration::from_millis(200);
@@ -36,7 +36,7 @@ impl LiveTasks {
         // If no thread can be had, the tasks wait for a later frame.
         let _ = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
             let _alive = alive;
-            inside::seed_this_thread(seed);
+            instrumentation::seed_this_thread(seed);
             let asking = Asking::live();
             tasks::run_io_tasks();
             answers.lock().extend(asking.finish(&mut Answers::default(), start));

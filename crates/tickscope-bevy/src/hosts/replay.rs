@@ -13,13 +13,13 @@ use bevy_reflect::Reflect;
 use bevy_tasks::{AsyncComputeTaskPool, ComputeTaskPool, TaskPoolBuilder};
 use bevy_time::{Fixed, Time, TimeUpdateStrategy, Virtual};
 use parking_lot::{Mutex, MutexGuard};
-use tickscope::seam::{self, Actor, Answers, Asking, Change, Name, TraceLevel, flicks, mix};
+use tickscope::engine_api::{self, Actor, Answers, Asking, Change, Name, TraceLevel, flicks, mix};
 
 use super::fork::fork;
 use super::renderer::Renderer;
 use super::watcher::{HangLimit, Watcher};
 use super::{driver, headless, snapshots, startup};
-use crate::inside::{
+use crate::instrumentation::{
     self, ArchetypeFiller, Description, FrameObservation, Instrumentation, SystemProbe, picture, tasks,
 };
 use crate::protocol::{
@@ -68,7 +68,7 @@ fn examine_the_systems(probe: &mut SystemProbe) {
     let entries = &probe.systems.entries;
     probe.mirror.are_transforms_propagated = entries.iter().any(|entry| entry.facts.is_propagation());
     if let Some(feature) = entries.iter().find_map(|own| headless::feature_for(&own.system.lock().name().as_string())) {
-        seam::warn(&format_args!(
+        engine_api::warn(&format_args!(
             "turn on the feature `{feature}` of tickscope-bevy, and give `wrap` the group that has that plugin"
         ));
         std::process::exit(1);
@@ -219,7 +219,7 @@ impl ReplayServer<'_> {
                 }
                 // The picture is to show a move at once.
                 if mirror.are_transforms_propagated {
-                    inside::propagate_now(self.world);
+                    instrumentation::propagate_now(self.world);
                 }
             }
             ReplayEdit::SetFixedStep(step) => {
@@ -268,8 +268,8 @@ impl ReplayServer<'_> {
         };
         let start = driver::frame_start(self.world, frames_run + 1);
         let _asking = Asking::replay(&self.answers, start);
-        let outcome = seam::guarded(|| {
-            inside::seed_this_thread(driver::seed_for_tasks(seed, start));
+        let outcome = engine_api::guarded(|| {
+            instrumentation::seed_this_thread(driver::seed_for_tasks(seed, start));
             tasks::run_io_tasks();
             tasks::run_computing_tasks();
             self.instrumentation.wrap_new_systems(self.world);
@@ -284,7 +284,7 @@ impl ReplayServer<'_> {
                         self.filler.fill_up_to(self.world, before);
                         archetypes_after = after;
                     }
-                    InputMessage::SoundEnded(entity) => inside::end_sound(self.world, *entity),
+                    InputMessage::SoundEnded(entity) => instrumentation::end_sound(self.world, *entity),
                     other => self.injector.inject(self.world, other.clone()),
                 }
             }
@@ -298,7 +298,7 @@ impl ReplayServer<'_> {
             };
             self.instrumentation.probe().begin_frame(self.world, observation, &input);
             self.watcher.during(|| {
-                seam::guarded(|| {
+                engine_api::guarded(|| {
                     self.instrumentation.run_frame(self.world);
                     self.filler.fill_up_to(self.world, archetypes_after);
                     headless::between_frames(self.world);
@@ -308,11 +308,11 @@ impl ReplayServer<'_> {
         });
         self.has_exited |= self.world.get_resource::<Messages<AppExit>>().is_some_and(|exits| !exits.is_empty());
         let probe = &mut *self.instrumentation.probe();
-        let FrameObservation { calls, sums, costs, systems_run, steps, set_failed, sighting, .. } =
+        let FrameObservation { calls, sums, costs, systems_run, steps, set_failed, inspection_result, .. } =
             std::mem::take(&mut probe.observation);
         let systems = &probe.systems.entries;
         let mirror = &mut probe.mirror;
-        let failure = outcome.flatten().err().map(|error| seam::error_parts(&error));
+        let failure = outcome.flatten().err().map(|error| (error.message().to_owned(), error.place().cloned()));
         let failure = failure.or(set_failed.then(|| ("a field cannot be set".into(), None)));
         let propagators = || systems.iter().filter(|entry| entry.facts.is_propagation());
         let draws = matches!(level, TraceLevel::Drawing | TraceLevel::CallsAndDrawing)
@@ -326,7 +326,7 @@ impl ReplayServer<'_> {
                 (message, place, probe.running.or(probe.innermost).map(|index| systems[index].facts.actor.clone()))
             }),
             places: std::mem::take(&mut mirror.places.unsent),
-            sighting,
+            inspection_result,
             sums,
             has_exited: self.has_exited,
             has_hung: false,

@@ -7,7 +7,7 @@ use std::sync::mpsc::{self, Sender};
 use std::sync::{Once, OnceLock};
 
 use tickscope::cli::variable;
-use tickscope::seam::{self, Answer, Answers, Asking, FrameStart};
+use tickscope::engine_api::{self, Answer, Answers, Asking, FrameStart};
 
 use crate::protocol::ReplayTicket;
 
@@ -58,7 +58,7 @@ pub fn prepare() {
             std::thread::spawn(move || inbox.into_iter().for_each(|job| job()));
             UNRESTRICTED_THREAD.get_or_init(|| jobs);
         }
-        if let Err(error) = seam::enter_sandbox() {
+        if let Err(error) = engine_api::enter_sandbox() {
             std::process::exit(tickscope::cli::fail(&error).into());
         }
     });

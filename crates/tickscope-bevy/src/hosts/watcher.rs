@@ -11,9 +11,9 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use tickscope::seam::Actor;
+use tickscope::engine_api::Actor;
 
-use crate::inside::{SystemProbe, tasks};
+use crate::instrumentation::{SystemProbe, tasks};
 
 /// The game's thread must have slept this long before tasks of the `IoTaskPool` are run for it. Most waits are for
 /// something else, and an asset that loaded during one would come sooner than it does in other replays.

@@ -9,7 +9,7 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
-use tickscope::seam::{Playback, Result, flicks};
+use tickscope::engine_api::{Playback, Result, flicks};
 
 use super::IDLE_WAIT;
 use crate::protocol::{ReplayRequest, Screenshot};

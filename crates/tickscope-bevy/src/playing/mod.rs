@@ -12,7 +12,7 @@ mod window;
 use std::time::{Duration, Instant};
 
 use bevy_app::PluginGroupBuilder;
-use tickscope::seam::{self, Playback, Result, flicks};
+use tickscope::engine_api::{self, Playback, Result, flicks};
 
 use crate::hosts::startup;
 
@@ -26,7 +26,7 @@ pub fn show(group: &PluginGroupBuilder, playback: Playback) -> Result<()> {
     if group.enabled::<bevy_render::RenderPlugin>() {
         return window::show(playback);
     }
-    seam::warn(&"this game has no renderer, so it plays without a window. Ctrl+C ends it");
+    engine_api::warn(&"this game has no renderer, so it plays without a window. Ctrl+C ends it");
     startup::unrestricted(move || {
         loop {
             let began = Instant::now();

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use tickscope::seam::{self, Playback, Result};
+use tickscope::engine_api::{self, Error, Playback, Result};
 use winit::application::ApplicationHandler;
 use winit::dpi::PhysicalSize;
 use winit::event::WindowEvent;
@@ -22,7 +22,7 @@ type WindowResult<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 struct Inbox {
     drawn: Option<DrawnFrame>,
     awaited_frame: Option<u64>,
-    failure: Option<seam::Error>,
+    failure: Option<Error>,
 }
 
 struct OpenWindow {
@@ -136,13 +136,13 @@ impl ApplicationHandler for Viewer {
     }
 }
 
-fn no_window(cause: &dyn std::fmt::Display) -> seam::Error {
-    seam::bad_input(format!("`play` cannot open a window: {cause}. The command `edit` needs none"), None)
+fn no_window(cause: &dyn std::fmt::Display) -> Error {
+    Error::input(format!("`play` cannot open a window: {cause}. The command `edit` needs none"))
 }
 
 /// Runs the window on this thread, which must be the main one, until it is closed.
 pub fn show(playback: Playback) -> Result<()> {
-    seam::enter_sandbox_with_a_window()?;
+    engine_api::enter_sandbox_with_a_window()?;
     let event_loop = EventLoop::new().map_err(|cause| no_window(&cause))?;
     let inbox = Arc::<Mutex<Inbox>>::default();
     let (outbox, proxy) = (inbox.clone(), event_loop.create_proxy());

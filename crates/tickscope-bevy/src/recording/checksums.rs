@@ -2,7 +2,7 @@
 //! departed from the play. This has their stored form, and finds the first that differs.
 
 use serde::{Deserialize, Serialize};
-use tickscope::seam::{Name, hash_text};
+use tickscope::engine_api::{Name, hash_text};
 
 /// What one call of a system wrote to one field, over all entities.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

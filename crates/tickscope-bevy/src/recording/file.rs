@@ -6,7 +6,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use tickscope::seam::{self, Answer, FrameStart, Name, Place, Result};
+use tickscope::engine_api::{self, Answer, Error, FrameStart, Name, Place, Result};
 
 use super::{BevyRecording, ChecksumsOf, InputMessage, RecordedFrame, ScheduleOrder};
 
@@ -85,12 +85,12 @@ fn lines<'a>(
 pub fn to_text(recording: &BevyRecording) -> Result<String> {
     let header = line(&BevyRecord::BevyRecording { version: VERSION, seed: recording.seed });
     let text = header.and_then(|header| Ok(header + &lines(&recording.orders, &recording.answers, &recording.frames)?));
-    text.map_err(|cause| seam::bad_input(format!("the recording cannot be written: {cause}"), None))
+    text.map_err(|cause| Error::input(format!("the recording cannot be written: {cause}")))
 }
 
 impl Writer {
     pub fn create(path: &Path, seed: u64) -> Result<Self> {
-        let file = seam::write_file(path, |file| {
+        let file = engine_api::write_file(path, |file| {
             file.write_all(line(&BevyRecord::BevyRecording { version: VERSION, seed })?.as_bytes())
         })?;
         Ok(Self { path: path.into(), file: Some(file) })
@@ -101,7 +101,7 @@ impl Writer {
     pub fn add(&mut self, orders: &[ScheduleOrder], answers: &[Answer], frame: &RecordedFrame) {
         let Some(file) = &mut self.file else { return };
         if let Err(cause) = lines(orders, answers, [frame]).and_then(|text| file.write_all(text.as_bytes())) {
-            seam::warn(&format_args!("cannot write {}: {cause}; the recording ends here", self.path.display()));
+            engine_api::warn(&format_args!("cannot write {}: {cause}; the recording ends here", self.path.display()));
             self.file = None;
         }
     }
@@ -109,14 +109,14 @@ impl Writer {
 
 pub fn read(path: &Path) -> Result<BevyRecording> {
     // The text ends at the first invalid bytes, which a game leaves if it is killed partway through a character.
-    parse(&path.display().to_string(), &seam::read_file(path)?.text)
+    parse(&path.display().to_string(), &engine_api::read_file(path)?.text)
 }
 
 /// Parses a recording. `name` is the file's name, for messages. A last line that is cut off is only a warning.
 pub fn parse(name: &str, text: &str) -> Result<BevyRecording> {
     let mut recording = None::<BevyRecording>;
     let mut rest = text;
-    let fault = |offset: usize, message: String| seam::bad_input(message, Some(Place::of(&name.into(), text, offset)));
+    let fault = |offset: usize, message: String| Error::input(message).at(Place::of(&name.into(), text, offset));
     let not_a_recording = "this is not a recording of a Bevy game; make one with `TICKSCOPE=\"record FILE\"`";
     let mut reader = ron::Deserializer::from_str(text).map_err(|_| fault(0, not_a_recording.into()))?;
     while reader.end().is_err() {
@@ -139,7 +139,7 @@ pub fn parse(name: &str, text: &str) -> Result<BevyRecording> {
                 recording.orders.push(ScheduleOrder { schedule, systems });
             }
             (Ok(BevyRecord::Answer { name, at, values, is_steady }), Some(recording)) => {
-                let values = values.iter().map(|text| seam::parse_value(text)).collect::<Result<_, String>>();
+                let values = values.iter().map(|text| engine_api::parse_value(text)).collect::<Result<_, String>>();
                 let values = values.map_err(|message| fault(start, message))?;
                 recording.answers.push(Answer { name, at, values, is_steady });
             }
@@ -154,7 +154,7 @@ pub fn parse(name: &str, text: &str) -> Result<BevyRecording> {
             }
             // The game was killed while it wrote.
             (Err(_), Some(recording)) if !rest.contains('\n') => {
-                seam::warn(&format_args!("{name} is cut off after frame {}", recording.last()));
+                engine_api::warn(&format_args!("{name} is cut off after frame {}", recording.last()));
                 break;
             }
             (Err(cause), Some(_)) => return Err(fault(text.len() - reader.remainder().len(), cause.to_string())),
@@ -179,7 +179,7 @@ mod tests {
         let (path, order) =
             (folder.path().join("run.ron"), ScheduleOrder { schedule: "Update".into(), systems: vec!["a".into()] });
         let frame = RecordedFrame { nanoseconds: 16, input: Vec::new(), sums: vec![0, 0xbeef] };
-        let values = vec![seam::Value::Str("two\nlines".into()), seam::Value::Int(900)];
+        let values = vec![engine_api::Value::Str("two\nlines".into()), engine_api::Value::Int(900)];
         let answers = [Answer { name: "best".into(), at: FrameStart::default(), values, is_steady: false }];
         Writer::create(&path, 3).unwrap().add(std::slice::from_ref(&order), &answers, &frame);
         let recording = read(&path).unwrap();

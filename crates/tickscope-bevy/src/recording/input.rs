@@ -13,7 +13,7 @@ use bevy_reflect::{PartialReflect, ReflectMut};
 use bevy_window::{CursorMoved, Monitor, PrimaryMonitor, PrimaryWindow, Window, WindowEvent};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use tickscope::seam::Name;
+use tickscope::engine_api::Name;
 
 /// One piece of recorded input.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -8,7 +8,7 @@ mod input;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use tickscope::seam::{Answer, Flicks, Name, flicks, seconds};
+use tickscope::engine_api::{Answer, Flicks, Name, flicks, seconds};
 
 pub use checksums::{Checksum, ChecksumMismatch, ChecksumsOf, system_hash};
 pub use file::{Writer, parse, read, to_text};

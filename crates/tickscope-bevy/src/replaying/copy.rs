@@ -15,15 +15,15 @@ use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tickscope::seam::{
-    self, Actor, Change, Edit, EntityId, Failure, Flicks, Name, Picture, Relation, Result, TraceLevel, Value, Watch,
-    mix,
+use tickscope::engine_api::{
+    self, Actor, Change, Edit, EntityId, Error, Failure, Flicks, FrameOutput, Name, Picture, Relation, Result,
+    TraceLevel, Value, mix,
 };
 
 use super::cores;
 use super::game::RecordedGame;
 use super::running::{RunningReplay, StatesById};
-use crate::inside::Description;
+use crate::instrumentation::Description;
 use crate::protocol::{BevyClocks, FrameReply, FrameRequest, ReplayEdit, ReplayRequest};
 use crate::recording::InputMessage;
 
@@ -136,7 +136,7 @@ pub struct GameCopy {
     pub picture: OnceCell<Option<Arc<Picture>>>,
     pub relations: OnceCell<Arc<[Relation]>>,
     pub failure: Option<Failure>,
-    pub watch: Watch,
+    pub output: FrameOutput,
 }
 
 impl GameCopy {
@@ -164,7 +164,7 @@ impl GameCopy {
             picture: OnceCell::new(),
             relations: OnceCell::new(),
             failure: None,
-            watch: Watch::default(),
+            output: FrameOutput::default(),
         }
     }
 
@@ -256,7 +256,7 @@ impl GameCopy {
             }
             Edit::SetClock(clock) => match Duration::try_from_secs_f64(1.0 / clock.fixed_hz) {
                 Ok(step) if !step.is_zero() => self.change(ReplayEdit::SetFixedStep(step)),
-                _ => Err(seam::bad_input(format!("there cannot be {} fixed steps a second", clock.fixed_hz), None)),
+                _ => Err(Error::input(format!("there cannot be {} fixed steps a second", clock.fixed_hz))),
             },
             Edit::Allow(_) => Ok(()),
             _ if edit.is_input() => {
@@ -264,15 +264,13 @@ impl GameCopy {
                 self.input.extend(input);
                 Ok(())
             }
-            _ => {
-                Err(seam::bad_input("of a Bevy game, only values and the order of systems can be changed".into(), None))
-            }
+            _ => Err(Error::input("of a Bevy game, only values and the order of systems can be changed")),
         }
     }
 
     fn set_field(&mut self, name: &Name, path: &Name, value: &Value) -> Result<()> {
         let owner = self.listing().by_id.values().find(|state| state.0.name == *name).map(|state| state.0.id);
-        let owner = owner.ok_or_else(|| seam::bad_input(format!("there is no entity or resource `{name}`"), None))?;
+        let owner = owner.ok_or_else(|| Error::input(format!("there is no entity or resource `{name}`")))?;
         self.change(ReplayEdit::Set { owner, path: path.clone(), value: value.clone() })
     }
 
@@ -312,7 +310,7 @@ impl GameCopy {
         });
         self.remember(ReplayRequest::Frame(step));
         let (failure, description, mut ran) = outcome.unwrap_or_else(|error| {
-            (Some(Failure { error, actor: None, hook: seam::Hook::Run }), None, FrameReply::default())
+            (Some(Failure { error, actor: None, hook: engine_api::Hook::Run }), None, FrameReply::default())
         });
         if let Some(description) = description {
             self.description = Arc::new(description);
@@ -369,7 +367,7 @@ impl Clone for GameCopy {
             picture: OnceCell::new(),
             relations: OnceCell::new(),
             failure: self.failure.clone(),
-            watch: Watch::default(),
+            output: FrameOutput::default(),
             ..*self
         }
     }

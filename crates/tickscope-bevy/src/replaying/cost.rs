@@ -2,7 +2,7 @@
 //! work by these and never by a clock, so that one build gives the same report on any machine. The figures come from
 //! profiles of small games on the whole of Bevy.
 
-use tickscope::seam::TraceLevel;
+use tickscope::engine_api::TraceLevel;
 
 use crate::protocol::FrameReply;
 

@@ -9,10 +9,10 @@ use std::time::Duration;
 
 use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
-use tickscope::seam::{
-    self, Abilities, Actor, Call, Case, Departure, Edit, Engine, EntityId, EntityInfo, Flicks, FrameStats, KindOutline,
-    Life, Line, Name, Opened, Outline, Ownership, Picture, Place, Probe, Progress, Relation, Result, Simulation,
-    Subject, SystemRow, TaskCost, Timers, TraceLevel, Turn, Value, Watch, hash_text, mix, seconds,
+use tickscope::engine_api::{
+    self, Abilities, Actor, Call, Case, Departure, Edit, Engine, EntityId, EntityInfo, Flicks, FrameOutput, FrameStats,
+    KindOutline, LifecycleEvent, Line, Name, Opened, Outline, Ownership, Picture, Place, Probe, Progress, Relation,
+    Result, Simulation, Subject, SystemRow, TaskCost, Timers, TraceLevel, Turn, Value, hash_text, mix, seconds,
 };
 use tickscope::{Clock, Kinds, Scene, Tier};
 
@@ -22,7 +22,7 @@ use super::game::RecordedGame;
 use super::journal::{journal_of, recording_of};
 use super::running::StatesById;
 use super::subject::BevySubject;
-use crate::inside::{Placed, SystemFacts};
+use crate::instrumentation::{Placed, SystemFacts};
 use crate::protocol::{ReplayEdit, ReplayRequest};
 use crate::recording::{self, BevyRecording};
 
@@ -38,7 +38,7 @@ fn opened(recording: BevyRecording, is_recording: bool) -> Result<Opened> {
     let journal = journal_of(&recording, recording.last());
     let world = Simulation::new(GameCopy::start(RecordedGame::new(Arc::new(RwLock::new(recording))))?);
     // A Bevy game has no scene. An empty one carries the findings that are allowed.
-    let recording = seam::Recording { start: Scene::new(&Kinds::new()), journal, checkpoints: Vec::new() };
+    let recording = engine_api::Recording { start: Scene::new(&Kinds::new()), journal, checkpoints: Vec::new() };
     Ok(Opened { recording, is_recording, world, damage: None, drops: None })
 }
 
@@ -46,7 +46,7 @@ impl GameCopy {
     /// Fills in what the editor's graphs show of the frame that has just run.
     fn note_statistics(&mut self, real_dt: Flicks) {
         let timing = self.timing;
-        self.watch.stats = FrameStats {
+        self.output.stats = FrameStats {
             frame: self.frame,
             time: timing.time,
             real_dt,
@@ -58,7 +58,7 @@ impl GameCopy {
         let systems =
             self.costs.iter().filter_map(|(index, cost)| Some((self.description.systems.get(*index)?, *cost)));
         self.origin.game.note_schedules(self.frame, systems.clone().map(|(system, _)| &system.schedule));
-        if let Some(costs) = &mut self.watch.costs {
+        if let Some(costs) = &mut self.output.costs {
             costs.clear();
             for (SystemFacts { actor, .. }, cost) in systems.filter(|(system, _)| system.belongs_to_game()) {
                 costs.push(TaskCost { id: actor.id, name: actor.name.clone(), fixed: false, cost });
@@ -67,7 +67,7 @@ impl GameCopy {
     }
 
     /// The time that each of `calls`, from the last frame, took.
-    fn times_of(&self, calls: &[Call]) -> Vec<(Actor, seam::Hook, Duration)> {
+    fn times_of(&self, calls: &[Call]) -> Vec<(Actor, engine_api::Hook, Duration)> {
         let id_of = |index: usize| self.description.systems.get(index).map(|system| system.actor.id);
         let mut unclaimed = self.costs.clone();
         let time = |call: &Call| {
@@ -82,11 +82,13 @@ impl GameCopy {
 /// how the state partway through a frame is shown.
 fn states_after(mut states: StatesById, calls: &[Call]) -> StatesById {
     for call in calls {
-        for life in &call.lives {
+        for life in &call.lifecycle {
             match life {
-                Life::Spawned(actor, state) => drop(states.insert(actor.id, Arc::new((actor.clone(), state.clone())))),
-                Life::Killed(actor) => drop(states.remove(&actor.id)),
-                Life::Controlled(_) => {}
+                LifecycleEvent::Spawned(actor, state) => {
+                    states.insert(actor.id, Arc::new((actor.clone(), state.clone())));
+                }
+                LifecycleEvent::Killed(actor) => drop(states.remove(&actor.id)),
+                LifecycleEvent::Controlled(_) => {}
             }
         }
         for write in call.writes.iter().filter(|write| write.unseen_words().is_none()) {
@@ -135,9 +137,12 @@ impl Engine for GameCopy {
         });
         let is_timed = probe.as_ref().is_some_and(|probe| probe.times.is_some());
         let stop = probe.as_ref().and_then(|probe| probe.stop_at()).map(|calls| (calls, self.listing().by_id.clone()));
-        let measure = if is_timed || self.watch.costs.is_some() { Measure::Costs } else { Measure::Nothing };
-        let look = probe.as_ref().and_then(|probe| probe.look.clone()).map(|look| seam::Change::Look(Box::new(look)));
-        let mut ran = self.run_frame(real_dt, look.as_slice(), level, measure);
+        let measure = if is_timed || self.output.costs.is_some() { Measure::Costs } else { Measure::Nothing };
+        let inspection = probe
+            .as_ref()
+            .and_then(|probe| probe.inspection.clone())
+            .map(|inspection| engine_api::Change::Inspect(Box::new(inspection)));
+        let mut ran = self.run_frame(real_dt, inspection.as_slice(), level, measure);
         self.note_statistics(real_dt);
         let stop =
             stop.filter(|(calls, _)| *calls < ran.calls.len() || (*calls == ran.calls.len() && self.failure.is_some()));
@@ -148,7 +153,7 @@ impl Engine for GameCopy {
         if let Some(probe) = probe {
             probe.times = is_timed.then(|| self.times_of(&ran.calls));
             probe.tally.nanoseconds_elsewhere += cost::of_frame(&ran, level);
-            probe.sighting = ran.sighting;
+            probe.inspection_result = ran.inspection_result;
             probe.take_in(ran.calls);
         }
         if stop.is_some() {
@@ -167,24 +172,24 @@ impl Engine for GameCopy {
     }
 
     fn render(&mut self) {
-        let mut watch = std::mem::take(&mut self.watch);
-        watch.draw_with(|| {
+        let mut output = std::mem::take(&mut self.output);
+        output.draw_with(|| {
             let positions: Vec<Placed> = self.ask(&ReplayRequest::Positions).unwrap_or_default();
-            positions.into_iter().map(|own| (own.actor.id, seam::dot(own.at, &own.actor.name))).collect()
+            positions.into_iter().map(|own| (own.actor.id, engine_api::dot(own.at, &own.actor.name))).collect()
         });
-        self.watch = watch;
+        self.output = output;
     }
 
     fn picture(&self) -> Option<Arc<Picture>> {
         self.picture.get_or_init(|| self.with_replay(|replay| replay.picture()).flatten().ok().map(Arc::new)).clone()
     }
 
-    fn watch(&self) -> &Watch {
-        &self.watch
+    fn output(&self) -> &FrameOutput {
+        &self.output
     }
 
-    fn watch_mut(&mut self) -> &mut Watch {
-        &mut self.watch
+    fn output_mut(&mut self) -> &mut FrameOutput {
+        &mut self.output
     }
 
     fn culprit(&self) -> Option<Actor> {
@@ -329,7 +334,7 @@ impl Engine for GameCopy {
         Ok(Simulation::new(Self::before_the_first_frame(self.origin.clone())))
     }
 
-    fn write_recording(&self, recording: &seam::Recording) -> Result<String> {
+    fn write_recording(&self, recording: &engine_api::Recording) -> Result<String> {
         recording::to_text(&recording_of(&recording.journal, self.game())?)
     }
 

@@ -2,12 +2,12 @@
 //! *plan*: which of Bevy's systems the game does not need. A second pass leaves those out, and makes the *keyframes*,
 //! which are the copies of the game from which all of the check's runs start.
 
-use tickscope::seam::{Abilities, Case, Engine, EvenKeyframes, Play, Progress, Result, SECOND, TraceLevel};
+use tickscope::engine_api::{Abilities, Case, Engine, EvenKeyframes, Play, Progress, Result, SECOND, TraceLevel};
 
 use super::copy::{GameCopy, Measure};
 use super::cost;
 use super::fixes::Fixes;
-use crate::inside::{Description, ReplayPlan};
+use crate::instrumentation::{Description, ReplayPlan};
 use crate::protocol::{FrameReply, ReplayEdit, ReplayRequest};
 use crate::recording::Checksum;
 

@@ -6,10 +6,10 @@
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tickscope::Clock;
-use tickscope::seam::{self, Call, Edit, EntityId, Fit, Name, Patch, Problem, Role, Value, Write, seconds};
+use tickscope::engine_api::{self, Call, Edit, EntityId, Fit, Name, Patch, Problem, Role, Value, Write, seconds};
 
 use super::copy::GameCopy;
-use crate::inside::{Description, SystemFacts};
+use crate::instrumentation::{Description, SystemFacts};
 use crate::protocol::{FRESH_TRANSFORMS, ReplayRequest};
 
 const PROPAGATION: &str = "TransformSystems::Propagate";
@@ -23,7 +23,7 @@ pub struct Fixes {
 }
 
 fn order_edit(first: &str, second: &Name) -> Value {
-    seam::patch_edit(&Edit::Move { names: vec![first.into()], before: Some(second.clone()) })
+    engine_api::patch_edit(&Edit::Move { names: vec![first.into()], before: Some(second.clone()) })
 }
 
 impl Fixes {
@@ -149,7 +149,7 @@ impl Fixes {
             Problem::Coarse(call, period) if call.step.is_some() => {
                 let mut clock = Clock::default();
                 clock.fixed_hz = 1.0 / seconds(period);
-                Some(Patch { edits: vec![seam::patch_edit(&Edit::SetClock(clock))], sentence: None, size: 1 })
+                Some(Patch { edits: vec![engine_api::patch_edit(&Edit::SetClock(clock))], sentence: None, size: 1 })
             }
             _ => None,
         }
@@ -162,7 +162,7 @@ impl Fixes {
             Edit::Move { names, before } => index(names.first()?).zip(index(&before?)),
             _ => None,
         };
-        seam::edits_of(patch).into_iter().filter_map(pair).collect()
+        engine_api::edits_of(patch).into_iter().filter_map(pair).collect()
     }
 
     /// How `patch` goes with the declared orders and with the patches that are `accepted`.

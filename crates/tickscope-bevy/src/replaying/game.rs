@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashMap;
-use tickscope::seam::{Action, Art, ArtKey, Departure, Edit, Line, Name, Place, Result};
+use tickscope::engine_api::{Action, Art, ArtKey, Departure, Edit, Line, Name, Place, Result};
 
 use super::launcher::{self, Launcher};
 use crate::recording::{BevyRecording, ControlState, InputMessage};

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use parking_lot::RwLock;
-use tickscope::seam::{self, Action, Edit, HISTORY_BYTES, History, Journal, Result, Simulation};
+use tickscope::engine_api::{Action, Edit, Error, HISTORY_BYTES, History, Journal, Result, Simulation};
 
 use super::copy::GameCopy;
 use super::game::RecordedGame;
@@ -58,7 +58,7 @@ pub fn recording_of(journal: &Journal, game: &RecordedGame) -> Result<BevyRecord
         if edits.iter().any(|edit| !edit.is_input() && !matches!(edit, Edit::Allow(_))) {
             let message =
                 "a recording of a Bevy game holds only input; undo the changes to values and to the order first";
-            return Err(seam::bad_input(message.into(), None));
+            return Err(Error::input(message));
         }
         let dt = game.recording.read().exact_dt(number, journal.real_dt(number).unwrap_or(0));
         let input = edits.iter().filter_map(|edit| game.input_for(edit)).collect();

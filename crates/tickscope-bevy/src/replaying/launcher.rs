@@ -16,7 +16,7 @@ use interprocess::local_socket::prelude::*;
 use interprocess::local_socket::{Listener, ListenerNonblockingMode, ListenerOptions};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use tickscope::seam::{self, Answer, Result};
+use tickscope::engine_api::{Answer, Error, Result};
 
 use crate::libraries;
 use crate::protocol::{Connection, ReplayTicket};
@@ -39,8 +39,8 @@ pub struct Launcher {
     _folder: tempfile::TempDir,
 }
 
-pub fn cannot_replay(cause: &io::Error) -> seam::Error {
-    seam::game_error(format!("cannot run a replay: {cause}"), None)
+pub fn cannot_replay(cause: &io::Error) -> Error {
+    Error::game(format!("cannot run a replay: {cause}"))
 }
 
 impl Launcher {
@@ -116,6 +116,6 @@ impl Launcher {
             "; if it has a window, tickscope-bevy needs its feature `window`"
         };
         let message = format!("with no window, the game does not come to its first frame{hint}\n{}", printed.trim());
-        Err(seam::game_error(message.trim_end().into(), None))
+        Err(Error::game(message.trim_end()))
     }
 }

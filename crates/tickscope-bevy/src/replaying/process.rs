@@ -8,7 +8,7 @@ use std::process::Child;
 
 use parking_lot::{Mutex, ReentrantMutex, ReentrantMutexGuard};
 use serde::de::DeserializeOwned;
-use tickscope::seam::{self, Result};
+use tickscope::engine_api::{Error, Result};
 
 use super::cores;
 use super::launcher::PATIENCE;
@@ -38,7 +38,7 @@ pub struct ProcessState {
     /// The state that is running.
     running: SnapshotId,
     /// Why the process no longer answers, once it has hung or died.
-    loss: Option<seam::Error>,
+    loss: Option<Error>,
 }
 
 impl ReplayProcess {
@@ -76,7 +76,7 @@ impl ReplayProcess {
             } else {
                 "the game has ended its process".into()
             };
-            inner.loss.insert(seam::game_error(what, None)).clone()
+            inner.loss.insert(Error::game(what)).clone()
         })
     }
 
@@ -86,7 +86,7 @@ impl ReplayProcess {
     }
 
     /// Notes that the process has said that it hangs, and has ended.
-    pub fn lose(&self, why: Option<seam::Error>) {
+    pub fn lose(&self, why: Option<Error>) {
         self.hold().borrow_mut().loss = why;
     }
 

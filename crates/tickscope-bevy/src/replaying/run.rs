@@ -6,15 +6,15 @@
 
 use std::cell::Cell;
 
-use tickscope::seam::{
-    self, Action, Actor, Change, Edit, EntityId, FailedFrame, Flicks, Focus, Frame, Journal, Play, Result, Retimer,
-    Ruling, Run, Shape, TraceLevel, Value,
+use tickscope::engine_api::{
+    self, Action, Actor, Change, Edit, EntityId, Error, FailedFrame, Flicks, Focus, Frame, Journal, Play, Result,
+    Retimer, RuleResult, Run, Shape, TraceLevel, Value,
 };
 
 use super::copy::{GameCopy, Measure};
 use super::cost;
 use super::running::RunningReplay;
-use crate::inside::{Appearance, Placed};
+use crate::instrumentation::{Appearance, Placed};
 use crate::protocol::ReplayRequest;
 
 /// What stands for an entity in the picture that `check` judges.
@@ -22,9 +22,9 @@ fn shape_of(Placed { actor, at, appearance, size }: &Placed) -> Shape {
     /// How many typical objects fit on the screen, from top to bottom.
     const SCREEN: f32 = 20.0;
     match appearance {
-        Appearance::None => seam::dot(*at, &actor.name),
-        Appearance::Drawn => seam::square(*at, *size),
-        Appearance::Camera => seam::camera(*at, SCREEN * size),
+        Appearance::None => engine_api::dot(*at, &actor.name),
+        Appearance::Drawn => engine_api::square(*at, *size),
+        Appearance::Camera => engine_api::camera(*at, SCREEN * size),
     }
 }
 
@@ -116,7 +116,7 @@ impl Run for CheckedRun<'_> {
         }
         self.spend(cost::of_frame(&ran, level) + if self.is_lost() { COST_OF_A_HANG } else { 0 });
         let drawing = ran.positions.into_iter().map(|own| (own.actor.id, shape_of(&own))).collect();
-        Frame { calls: ran.calls, drawing, sighting: ran.sighting, ..Frame::default() }
+        Frame { calls: ran.calls, drawing, inspection_result: ran.inspection_result, ..Frame::default() }
             .unless(self.copy.failure.clone())
     }
 
@@ -141,16 +141,16 @@ impl Run for CheckedRun<'_> {
 
     /// Reports a process that hung or died with no failed frame. That happened while its states were read, so the
     /// states that this run returned were out of date.
-    fn unreadable(&self) -> Vec<(String, seam::Error)> {
+    fn unreadable(&self) -> Vec<(String, Error)> {
         if self.copy.failure.is_some() || !self.is_lost() {
             return Vec::new();
         }
-        let why = "the game ended or hung while its components were read".into();
-        vec![("the state of the game in some replays".into(), seam::game_error(why, None))]
+        let why = "the game ended or hung while its components were read";
+        vec![("the state of the game in some replays".into(), Error::game(why))]
     }
 
-    fn rule(&mut self, _: usize) -> Ruling {
-        Ruling::Holds
+    fn rule(&mut self, _: usize) -> RuleResult {
+        RuleResult::Holds
     }
 
     fn work(&self) -> u64 {

@@ -8,12 +8,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use tickscope::seam::{self, Actor, EntityId, Failure, Hook, Picture, Result, TraceLevel, Value};
+use tickscope::engine_api::{Actor, EntityId, Error, Failure, Hook, Picture, Result, TraceLevel, Value};
 
 use super::game::RecordedGame;
 use super::process::{ProcessHandle, ReplayProcess};
 use crate::bevy_version::SystemRole;
-use crate::inside::Description;
+use crate::instrumentation::Description;
 use crate::protocol::{FrameReply, FrameRequest, PictureReply, ReplayRequest, SnapshotId, StateChanges};
 use crate::recording::{Checksum, ChecksumMismatch, ChecksumsOf, system_hash};
 
@@ -80,7 +80,7 @@ impl RunningReplay {
     /// Sends a `ReplayRequest::Edit`, and turns a refusal into an error.
     pub fn change(&mut self, request: &ReplayRequest) -> Result<()> {
         self.states_frame = None;
-        self.process.ask::<Result<(), String>>(request)?.map_err(|refusal| seam::bad_input(refusal, None))
+        self.process.ask::<Result<(), String>>(request)?.map_err(Error::input)
     }
 
     /// Carries out a request that another replay has, and observes nothing.
@@ -122,7 +122,7 @@ impl RunningReplay {
             self.process.tell(&ReplayRequest::Answers(answers));
         }
         let mut ran: FrameReply = self.process.ask(&ReplayRequest::Frame(step)).unwrap_or_else(|error| FrameReply {
-            failure: Some((seam::error_parts(&error).0, None, None)),
+            failure: Some((error.message().into(), None, None)),
             ..FrameReply::default()
         });
         self.frame += 1;
@@ -175,7 +175,7 @@ impl RunningReplay {
     pub fn failure(&self, ran: &FrameReply) -> Option<Failure> {
         let (message, place, actor) = ran.failure.clone()?;
         let who = actor.as_ref().map(|actor| format!(", in {}", actor.label())).unwrap_or_default();
-        let error = seam::game_error(format!("frame {}{who}: {message}", self.frame), place);
+        let error = Error::game(format!("frame {}{who}: {message}", self.frame)).at(place);
         Some(Failure { error, actor, hook: Hook::Run })
     }
 

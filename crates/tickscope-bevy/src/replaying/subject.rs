@@ -8,7 +8,7 @@ use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use tickscope::seam::{
+use tickscope::engine_api::{
     self, Abilities, Actor, Call, Case, Fit, Focus, Hook, Journal, Line, Name, Patch, Place, Play, Problem, Progress,
     Reordering, Result, Role, Run, Subject, Tie, TiedBy, Untested, Write,
 };
@@ -84,7 +84,7 @@ impl Subject for BevySubject<'_> {
         cores::settle_this_thread();
         let frame = frame.clamp(self.pass.play.first, self.pass.play.last());
         let mut copy = self.copy_at(frame)?;
-        patch.into_iter().flat_map(seam::edits_of).try_for_each(|edit| copy.take_edit(&edit))?;
+        patch.into_iter().flat_map(engine_api::edits_of).try_for_each(|edit| copy.take_edit(&edit))?;
         Ok(Box::new(CheckedRun::new(copy, self.journal, &self.pass.play, focus.clone(), self.work_to_reach(frame))?))
     }
 
@@ -146,16 +146,16 @@ impl Subject for BevySubject<'_> {
         let mut untested = Vec::new();
         if let Some(departure) = &*self.game.departure.lock() {
             let why = format!("{}; what was checked is the replay", departure.message);
-            untested.push(seam::untested("the play that was recorded".into(), why));
+            untested.push(Untested::new("the play that was recorded", why));
         }
         if !self.pass.abilities.copies_quickly {
             let why =
                 "the running game cannot be copied here, so each replay was a new process, and far fewer were made";
-            untested.push(seam::untested("all that a full check tries".into(), why.into()));
+            untested.push(Untested::new("all that a full check tries", why));
         }
         for system in description.systems.iter().filter(|system| system.belongs_to_game() && !system.has_run) {
             let what = format!("the system {}", system.actor.label());
-            untested.push(seam::unreached(what, "this play never ran that code".into()));
+            untested.push(Untested::unreached(what, "this play never ran that code"));
         }
         let why = if description.registers_types {
             "such a type is judged only by its effects; give it `#[derive(Reflect)]`, and `register_type` if it is \
@@ -164,7 +164,7 @@ impl Subject for BevySubject<'_> {
             "such a type is judged only by its effects; it needs `#[derive(Reflect)]` and `app.register_type`, since \
              this build of Bevy does not register types by itself"
         };
-        untested.extend(description.unseen.iter().map(|own| seam::untested(format!("what `{own}` holds"), why.into())));
+        untested.extend(description.unseen.iter().map(|own| Untested::new(format!("what `{own}` holds"), why)));
         untested
     }
 

@@ -9,7 +9,7 @@ use tickscope::debugger::{
     Command, Condition, Debugger, Direction, Divergence, EditGroup, EditScope, EntityListQuery, Event, FieldAddress,
     Moment, Options, Query, Snapshot, TableView, Unit, View,
 };
-use tickscope::seam::{Edit, Value};
+use tickscope::engine_api::{Edit, Value};
 
 use crate::support::Game;
 

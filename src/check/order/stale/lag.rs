@@ -112,8 +112,9 @@ fn lag_of_a_rare_change(replayer: &Replayer, graph: &Graph, traced: &Traced, lin
     let (reader, writer, _) = link.parts(&traced.calls);
     // Of two that listen to one press, the first may look at the other in order to leave the press to it.
     let is_shared = |source: &Source| source.is_input() && writer.reads.iter().any(|read| read.source == *source);
-    let stands_aside =
-        reader.writes.is_empty() && reader.lives.is_empty() && reader.reads.iter().any(|read| is_shared(&read.source));
+    let stands_aside = reader.writes.is_empty()
+        && reader.lifecycle.is_empty()
+        && reader.reads.iter().any(|read| is_shared(&read.source));
     let are_the_games = writer.role == Role::Game && reader.role == Role::Game;
     if !are_the_games || stands_aside || is_meant(replayer, graph, traced, link, fresh)? {
         return Err(Cleared);

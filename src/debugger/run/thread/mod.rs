@@ -265,7 +265,7 @@ impl SimulationThread {
             Mode::Running(..) if is_due_back => {}
             Mode::Running(_, pacer) if pacer.deadline(dt, pacing).is_some_and(|deadline| now < deadline) => {}
             Mode::Running(since, pacer) => {
-                let costs = self.session.world.watch().costs.iter().flatten();
+                let costs = self.session.world.output().costs.iter().flatten();
                 let worked = costs.filter(|task| !task.fixed).map(|task| task.cost).sum();
                 let since = *since;
                 let real_dt = pacer.begin(now, dt, worked, pacing);

@@ -78,7 +78,7 @@ impl World {
         let mut input = program.input.read(&cx);
         let Cx { dt, me, .. } = cx;
         drop(cx);
-        if let Some(probe) = &self.core.watch.probe {
+        if let Some(probe) = &self.core.output.probe {
             // A function that `check` has put off is given the movements that it has missed.
             let id = self.core.id_of(me);
             let missed = &mut probe.borrow_mut().delays.missed_movements;

@@ -22,7 +22,7 @@ use crate::memory::AddressRange;
 use crate::sim::cursor::ActorRef;
 use crate::sim::spec::{EntityOptions, Origin};
 use crate::sim::world::{Catalog, World};
-use crate::subject::{Life, Shape, Source};
+use crate::subject::{LifecycleEvent, Shape, Source};
 use crate::value::{EntityId, Mismatch, Name, SerializeMode, Step, Value, hash_text, join, mix, span_in, steps};
 
 /// One collection of objects. The top-level fields count as one, which has no name.
@@ -364,7 +364,9 @@ impl World {
         self.core.state.roster.reserve([(kind, id)]);
         let position = self.core.add_to_roster(name, Origin { lineage, ..Origin::default() }, &EntityOptions::new());
         let who = ActorRef::Entity(position);
-        self.core.note_on_call(|call| call.lives.push(Life::Spawned(self.core.actor(who), self.value_of(who))));
+        self.core.note_on_call(|call| {
+            call.lifecycle.push(LifecycleEvent::Spawned(self.core.actor(who), self.value_of(who)));
+        });
         self.core.note_occurrence(position, |all| &mut all.spawns);
         Ok(())
     }
@@ -420,8 +422,8 @@ impl World {
             let found = self.plain().and_then(|game| game.objects.as_ref()?.get(id));
             if let Some(center) = found.and_then(|(_, found)| lists::position(&found.value)) {
                 let label = self.core.name_of(who).as_str().into();
-                self.core.watch.drawing.owner = id;
-                self.core.watch.drawing.push(Shape::Dot { center, label });
+                self.core.output.drawing.owner = id;
+                self.core.output.drawing.push(Shape::Dot { center, label });
             }
         }
     }

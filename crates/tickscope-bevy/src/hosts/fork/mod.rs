@@ -13,7 +13,7 @@ use std::sync::atomic::Ordering;
 
 use events::EventObjects;
 
-use crate::inside::tasks::SLEEPERS;
+use crate::instrumentation::tasks::SLEEPERS;
 
 /// Has the kernel reap the copies that exit, and the copies of those, so that none is left as a zombie.
 fn leave_no_zombies() {

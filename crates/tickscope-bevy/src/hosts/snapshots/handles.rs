@@ -6,8 +6,8 @@ use std::io;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
 
-use tickscope::seam::Module;
-use tickscope::seam::imports::{self, StandIn};
+use tickscope::engine_api::Module;
+use tickscope::engine_api::imports::{self, StandIn};
 use tickscope::stand_ins;
 
 /// Files that have been opened since the last snapshot. Only these are really closed. A free place has 0.

@@ -10,8 +10,8 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 
-use tickscope::seam::Module;
-use tickscope::seam::imports::{self, StandIn};
+use tickscope::engine_api::Module;
+use tickscope::engine_api::imports::{self, StandIn};
 use tickscope::stand_ins;
 use windows_sys::Win32::System::Memory::{
     HEAP_REALLOC_IN_PLACE_ONLY, HEAP_ZERO_MEMORY, MEM_COMMIT, MEM_RESERVE, PAGE_READWRITE, VirtualAlloc,

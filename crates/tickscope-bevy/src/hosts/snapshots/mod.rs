@@ -21,7 +21,7 @@ use pages::{HeapPages, SavedRange};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use threads::{HaltedThreads, ThreadState};
-use tickscope::seam::Module;
+use tickscope::engine_api::Module;
 
 use crate::protocol::{SnapshotId, SnapshotRequest};
 

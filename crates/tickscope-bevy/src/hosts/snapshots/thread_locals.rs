@@ -5,8 +5,8 @@ use std::io;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-use tickscope::seam::Module;
-use tickscope::seam::imports::{self, StandIn};
+use tickscope::engine_api::Module;
+use tickscope::engine_api::imports::{self, StandIn};
 use tickscope::stand_ins;
 use windows_sys::Win32::System::Threading::{TLS_OUT_OF_INDEXES, TlsAlloc, TlsGetValue, TlsSetValue};
 

@@ -11,8 +11,8 @@ use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
-use tickscope::seam::Module;
-use tickscope::seam::imports::{self, StandIn};
+use tickscope::engine_api::Module;
+use tickscope::engine_api::imports::{self, StandIn};
 use tickscope::stand_ins;
 use windows_sys::Win32::Foundation::{ERROR_TIMEOUT, SetLastError, WAIT_OBJECT_0, WAIT_TIMEOUT};
 use windows_sys::Win32::System::Threading::{

@@ -3,7 +3,7 @@
 
 use bevy_ecs::prelude::{Entity, World};
 use rustc_hash::FxHashMap;
-use tickscope::seam::{EntityId, Ownership};
+use tickscope::engine_api::{EntityId, Ownership};
 
 use super::positions::ancestors;
 use super::{Mirror, MirrorEntry};

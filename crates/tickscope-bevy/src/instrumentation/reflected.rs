@@ -7,7 +7,7 @@ use std::time::Duration;
 use bevy_ecs::entity::Entity;
 use bevy_reflect::enums::{DynamicEnum, DynamicVariant, Enum, VariantType};
 use bevy_reflect::{PartialReflect, ReflectMut, ReflectRef};
-use tickscope::seam::{EntityId, Value};
+use tickscope::engine_api::{EntityId, Value};
 
 /// Maps a Bevy entity to the id that tickscope uses for it.
 pub type Ids<'a> = &'a dyn Fn(Entity) -> EntityId;
@@ -84,7 +84,7 @@ fn scalar(value: &dyn PartialReflect, ids: Ids) -> Option<Value> {
 }
 
 /// Where in memory the part at a dotted `path` of `value` is.
-pub fn memory_of(value: &dyn PartialReflect, path: &str) -> Option<tickscope::seam::AddressRange> {
+pub fn memory_of(value: &dyn PartialReflect, path: &str) -> Option<tickscope::engine_api::AddressRange> {
     if path.is_empty() {
         let start = std::ptr::from_ref(value).addr();
         return Some(start..start + size_of_val(value));
@@ -183,7 +183,7 @@ mod tests {
 
     #[derive(Reflect, Debug, PartialEq)]
     struct Enemy {
-        lives: u8,
+        lifecycle: u8,
         mode: Mode,
         rest: Option<Duration>,
         path: Vec<(i32, bool)>,
@@ -191,7 +191,7 @@ mod tests {
 
     fn enemy() -> Enemy {
         Enemy {
-            lives: 3,
+            lifecycle: 3,
             mode: Mode::Chasing { speed: 2.0 },
             rest: Some(Duration::from_secs(1)),
             path: vec![(1, true), (2, false)],
@@ -208,7 +208,7 @@ mod tests {
 
     #[test]
     fn a_part_at_any_depth_can_be_set() {
-        assert_eq!(with("lives", Value::Int(9)), Some(Enemy { lives: 9, ..enemy() }));
+        assert_eq!(with("lives", Value::Int(9)), Some(Enemy { lifecycle: 9, ..enemy() }));
         assert_eq!(with("mode.speed", Value::F32(5.0)).unwrap().mode, Mode::Chasing { speed: 5.0 });
         assert_eq!(with("mode", Value::variant("Idle", Value::Unit)).unwrap().mode, Mode::Idle);
         assert_eq!(

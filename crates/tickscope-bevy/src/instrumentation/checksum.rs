@@ -4,7 +4,7 @@
 
 use bevy_ecs::change_detection::Tick;
 use bevy_ecs::prelude::*;
-use tickscope::seam::{EntityId, Name, Value, hash_text, join, mix};
+use tickscope::engine_api::{EntityId, Name, Value, hash_text, join, mix};
 
 use super::tracked::{Form, Tracked, TrackedArchetype, TrackedComponent};
 use crate::recording::Checksum;

@@ -6,7 +6,7 @@ use std::panic::Location;
 
 use bevy_ecs::change_detection::MaybeLocation;
 use rustc_hash::FxHashMap;
-use tickscope::seam::{Line, Place, hash_text, mix};
+use tickscope::engine_api::{Line, Place, hash_text, mix};
 
 use crate::libraries;
 

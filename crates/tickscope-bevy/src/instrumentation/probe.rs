@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use bevy_ecs::change_detection::Tick;
 use bevy_ecs::prelude::{Entity, World};
 use rustc_hash::FxHashMap;
-use tickscope::seam::{Call, Change, Name, TraceLevel, hash_text, mix};
+use tickscope::engine_api::{Call, Change, Name, TraceLevel, hash_text, mix};
 
 use super::delays::Elapsed;
 use super::entity_ids::SpareAllocator;
@@ -56,8 +56,8 @@ pub struct FrameObservation {
     pub steps: u32,
     /// Whether a field could not be set as `changes` asked, which makes the frame's results useless.
     pub set_failed: bool,
-    /// What a `Change::Look` has found.
-    pub sighting: Option<tickscope::seam::Sighting>,
+    /// What a `Change::Inspect` has found.
+    pub inspection_result: Option<tickscope::engine_api::InspectionResult>,
 }
 
 /// The two parts of a system's work: running its function, and applying its commands later.

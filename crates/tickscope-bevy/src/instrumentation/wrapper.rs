@@ -47,11 +47,11 @@ impl WrapperState {
             tasks::run_computing_tasks();
         }
         let run = |world: &mut World| system.lock().run_without_applying_deferred((), world);
-        let look = self.probe.lock().take_due_look(index);
-        if let Some(look) = look {
+        let inspection = self.probe.lock().take_due_look(index);
+        if let Some(inspection) = inspection {
             let locate = |world: &World, owner, path: &str| self.probe.lock().mirror.memory_of(world, owner, path);
-            let sighting = look.take(world, locate, |world| drop(run(world)));
-            self.probe.lock().observation.sighting = Some(sighting);
+            let inspection_result = inspection.take(world, locate, |world| drop(run(world)));
+            self.probe.lock().observation.inspection_result = Some(inspection_result);
         }
         let mut result = match open_call.delayed_since {
             Some(elapsed) => elapsed.with_deltas_since(world, run),

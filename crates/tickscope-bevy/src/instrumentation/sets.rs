@@ -1,8 +1,8 @@
 //! Finds the system set by which a user can order their own system against one of a library's. The library's systems
 //! are mostly private, and its sets are public.
 
-use std::backtrace::Backtrace;
-use std::fmt::{self, Write};
+use std::ffi::c_void;
+use std::fmt::Debug;
 
 use bevy_ecs::schedule::graph::Direction;
 use bevy_ecs::schedule::{NodeId, ScheduleGraph, SystemKey, SystemSet};
@@ -36,19 +36,20 @@ pub fn public_set(graph: &ScheduleGraph, system: SystemKey, of_the_game: &[Syste
 }
 
 /// The name of a set's type. Bevy keeps only its `Debug`, which for an enum prints just the variant. That function's
-/// own symbol has the type's name, so it is read from a backtrace taken while the set prints itself. `None` if the
-/// program has no symbols.
-fn type_of(set: &dyn SystemSet) -> Option<String> {
-    struct Caller(Option<Backtrace>);
-    impl Write for Caller {
-        fn write_str(&mut self, _: &str) -> fmt::Result {
-            self.0.get_or_insert_with(Backtrace::force_capture);
-            Ok(())
-        }
+/// own symbol has the type's name, so this looks the symbol up. `None` if the program has no symbols.
+#[expect(unsafe_code, reason = "only the vtable has the function's address; a backtrace lacks it once it is optimised")]
+fn type_of(set: &dyn Debug) -> Option<String> {
+    // SAFETY: a `&dyn Debug` is the address of the value and that of its vtable. That is a constant of at least four
+    // words: the destructor, the size, the alignment and `fmt`. The words are only looked up, and never followed.
+    let vtable = unsafe { *std::mem::transmute::<&dyn Debug, [*const [*mut c_void; 4]; 2]>(set)[1] };
+    let mut symbols = Vec::new();
+    for word in vtable {
+        // `resolve` expects a return address, and looks at the byte before it.
+        backtrace::resolve(word.wrapping_byte_add(1), |symbol| {
+            symbols.extend(symbol.name().map(|name| name.to_string()));
+        });
     }
-    let mut caller = Caller(None);
-    write!(caller, "{set:?}").ok()?;
-    let backtrace = caller.0?.to_string();
-    let path = backtrace.lines().find_map(|line| line.split_once('<')?.1.split_once(" as core::fmt::Debug>::fmt"))?.0;
-    path.contains("::").then(|| names::short(path).to_string())
+    let (path, _) =
+        symbols.iter().rev().find_map(|name| name.strip_prefix('<')?.split_once(" as core::fmt::Debug>"))?;
+    Some(names::short(path).to_string())
 }

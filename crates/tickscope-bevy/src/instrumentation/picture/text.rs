@@ -9,7 +9,7 @@ use bevy_image::Image;
 use bevy_math::{Affine3A, Rect, Vec2};
 use bevy_reflect::PartialReflect;
 use bevy_sprite::Anchor;
-use tickscope::seam::Model;
+use tickscope::engine_api::Model;
 
 use super::PictureBuilder;
 use super::lookup::{self, Reflected};

@@ -1,4 +1,4 @@
-//! Follows scripts line by line during a replay, and can stop before any line. The debugger puts a `Walk` in the probe
+//! Follows scripts line by line during a replay, and can stop before any line. The debugger puts a `LineStepper` in the probe
 //! to step by line, and the script engine reports each statement to it.
 
 use crate::subject::Line;
@@ -18,7 +18,7 @@ pub struct LineVisit {
 
 /// Which script lines to list or stop at during a replay, and the results.
 #[derive(Default)]
-pub struct Walk {
+pub struct LineStepper {
     /// The lines whose visits are listed in `passages`.
     pub marked: Vec<Line>,
     pub passages: Vec<LineVisit>,
@@ -32,7 +32,7 @@ pub struct Walk {
     column: usize,
 }
 
-impl Walk {
+impl LineStepper {
     pub fn stopping_at(call: usize, nth: usize) -> Self {
         Self { stop: Some((call, nth)), ..Self::default() }
     }

@@ -3,8 +3,8 @@
 
 use std::sync::Once;
 
-use tickscope::seam::Module;
-use tickscope::seam::imports::{self, StandIn};
+use tickscope::engine_api::Module;
+use tickscope::engine_api::imports::{self, StandIn};
 use tickscope::stand_ins;
 
 use super::fill;

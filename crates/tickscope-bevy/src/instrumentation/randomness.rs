@@ -2,7 +2,7 @@
 //! it had. The wrapper that watches a system seeds the thread's generators before each of the game's systems, and
 //! afterwards asks whether any were used. Without the feature `seeded-entropy`, all of this does nothing.
 
-use tickscope::seam::mix;
+use tickscope::engine_api::mix;
 
 pub use generators::seed_this_thread;
 
@@ -12,7 +12,7 @@ type GeneratorStates = [u64; 4];
 
 #[cfg(feature = "seeded-entropy")]
 mod generators {
-    use crate::inside::entropy;
+    use crate::instrumentation::entropy;
 
     /// Seeds the generators of `rand`, of `fastrand` and of the system, for this thread.
     pub fn seed_this_thread(key: u64) {
@@ -55,7 +55,7 @@ mod generators {
 
 pub fn warn_unless_seeded() {
     if !generators::are_repeatable() {
-        tickscope::seam::warn(
+        tickscope::engine_api::warn(
             &"`seeded-entropy` cannot make `rand` repeat on this system, so a game that uses it will not replay",
         );
     }

@@ -14,7 +14,7 @@ use bevy_ecs::schedule::{InternedScheduleLabel, SystemKey, SystemWithAccess};
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
-use tickscope::seam::{Actor, EntityId, Name};
+use tickscope::engine_api::{Actor, EntityId, Name};
 
 use super::pruning;
 use super::randomness::SystemRandomness;

@@ -9,7 +9,7 @@ use bevy_color::{Alpha, Color};
 use bevy_ecs::prelude::Entity;
 use bevy_image::{Image, TextureAtlas};
 use bevy_math::{Affine2, Affine3A, Rect, Vec2, Vec3};
-use tickscope::seam::Model;
+use tickscope::engine_api::Model;
 
 use super::PictureBuilder;
 use super::lookup::Reflected;

@@ -16,7 +16,7 @@ use bevy_ecs::resource::IsResource;
 use bevy_reflect::ReflectFromPtr;
 use bevy_transform::prelude::{GlobalTransform, Transform};
 use rustc_hash::FxHashMap;
-use tickscope::seam::{Name, Value, hash_text};
+use tickscope::engine_api::{Name, Value, hash_text};
 
 use super::bytes;
 use super::mirror::Appearance;
@@ -110,7 +110,7 @@ impl TrackedComponent {
     }
 
     /// Where in memory the field at `path` of this component is. One without reflection is known only as a whole.
-    pub fn memory_of(&self, world: &World, entity: Entity, path: &str) -> Option<tickscope::seam::AddressRange> {
+    pub fn memory_of(&self, world: &World, entity: Entity, path: &str) -> Option<tickscope::engine_api::AddressRange> {
         match self.form {
             Form::Reflected(of) => reflected::memory_of(world.get_reflect(entity, of).ok()?.as_partial_reflect(), path),
             Form::Transform => reflected::memory_of(world.get::<Transform>(entity)?, path),

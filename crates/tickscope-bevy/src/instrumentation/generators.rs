@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use bevy_ecs::change_detection::Tick;
 use bevy_ecs::component::ComponentInfo;
 use bevy_ecs::prelude::{Entity, World};
-use tickscope::seam::Name;
+use tickscope::engine_api::Name;
 
 use super::bytes;
 use super::tracked::{Form, Tracked, TrackedComponent};

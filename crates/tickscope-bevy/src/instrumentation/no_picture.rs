@@ -3,7 +3,7 @@
 
 use bevy_ecs::prelude::World;
 use rustc_hash::FxHashSet;
-use tickscope::seam::{Art, ArtKey, Picture};
+use tickscope::engine_api::{Art, ArtKey, Picture};
 
 use super::mirror::Mirror;
 

@@ -34,7 +34,7 @@ pub fn position() -> Option<u64> {
 unsafe fn fill(buffer: *mut u8, length: usize) -> bool {
     let Ok(Some(mut state)) = STREAM.try_with(Cell::get) else { return false };
     for start in (0..length).step_by(8) {
-        state = tickscope::seam::mix(state, 0);
+        state = tickscope::engine_api::mix(state, 0);
         // SAFETY: no byte at or past `length` is written.
         unsafe { buffer.add(start).copy_from_nonoverlapping(state.to_le_bytes().as_ptr(), 8.min(length - start)) };
     }

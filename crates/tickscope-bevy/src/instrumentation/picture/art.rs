@@ -13,7 +13,7 @@ use bevy_image::Image;
 use bevy_math::Vec2;
 use bevy_mesh::{Mesh, PrimitiveTopology, VertexAttributeValues};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
-use tickscope::seam::{Art, ArtKey, Vertex};
+use tickscope::engine_api::{Art, ArtKey, Vertex};
 
 use super::lookup;
 

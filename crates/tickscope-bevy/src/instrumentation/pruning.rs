@@ -14,7 +14,7 @@ use bevy_ecs::resource::IsResource;
 use bevy_time::{Time, Virtual};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use tickscope::seam::Name;
+use tickscope::engine_api::Name;
 
 use super::systems::{SystemEntry, SystemList};
 use super::tracked::Tracked;

@@ -19,7 +19,7 @@ use bevy_ecs::prelude::{Entity, World};
 use bevy_math::{Affine3A, Mat4};
 use bevy_transform::prelude::GlobalTransform;
 use rustc_hash::FxHashSet;
-use tickscope::seam::{Art, ArtKey, Model, Picture, PictureCamera};
+use tickscope::engine_api::{Art, ArtKey, Model, Picture, PictureCamera};
 
 use self::art::ArtUsed;
 pub use self::art::ArtVersions;

@@ -1,7 +1,7 @@
-//! Defines `Watch`, the part of a world that holds a frame's outputs and observers: the drawing, the log, effects,
+//! Defines `FrameOutput`, the part of a world that holds a frame's outputs and observers: the drawing, the log, effects,
 //! statistics and the probe. The frame fills it in, and `Game` or the debugger reads it afterwards.
 //!
-//! The *probe* is what traces a replay. This type has nothing to do with the public function `watch`.
+//! The *probe* is what traces a replay.
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};
@@ -103,7 +103,7 @@ impl Occurrences {
 /// A world's outputs and observers. None of it affects the state, and a clone of the world starts without it.
 #[derive(Default)]
 #[doc(hidden)]
-pub struct Watch {
+pub struct FrameOutput {
     /// What the last `render` drew, and the last frame's debug drawing. Turn both on with `set_drawing`.
     pub drawing: Canvas,
     pub debug: Canvas,
@@ -125,13 +125,13 @@ pub struct Watch {
     pub(in crate::sim) fault: Cell<Option<Error>>,
 }
 
-impl Clone for Watch {
+impl Clone for FrameOutput {
     fn clone(&self) -> Self {
         Self::default()
     }
 }
 
-impl Watch {
+impl FrameOutput {
     /// Turns drawing on or off. While it is off, `render` and debug drawing do nothing.
     pub fn set_drawing(&mut self, on: bool) {
         self.drawing.on = on;

@@ -19,7 +19,7 @@ use bevy_platform::hash::FixedHasher;
 use indexmap::IndexSet;
 use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::{FxHashMap, FxHashSet};
-use tickscope::seam::Name;
+use tickscope::engine_api::Name;
 
 use super::probe::SystemProbe;
 use super::pruning::ReplayPlan;

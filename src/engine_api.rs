@@ -15,7 +15,7 @@ pub use crate::outside::{
     Answer, Answers, Asking, FrameStart, enter_sandbox, enter_sandbox_with_a_window, with_real_sockets,
 };
 pub use crate::scene::Edit;
-pub use crate::sim::{Action, EntityInfo, FrameStats, Probe, TaskCost, Watch};
+pub use crate::sim::{Action, EntityInfo, FrameOutput, FrameStats, Probe, TaskCost};
 pub use crate::stock::with_stock_kinds;
 pub use crate::subject::*;
 pub use crate::value::{EntityId, Name, Value, hash_text, join, mix};
@@ -24,31 +24,6 @@ pub use crate::words::warn;
 pub use crate::{outside::imports, windows::Module};
 
 use crate::value::to_value;
-
-/// An error in what the user gave, such as a file or a flag.
-pub fn bad_input(message: String, place: Option<Place>) -> Error {
-    Error::input(message).at(place)
-}
-
-/// An error in the game's own code.
-pub fn game_error(message: String, place: Option<Place>) -> Error {
-    Error::game(message).at(place)
-}
-
-/// Splits an error into its message and its place, to be sent to another process.
-pub fn error_parts(error: &Error) -> (String, Option<Place>) {
-    (error.message().into(), error.place().cloned())
-}
-
-/// A note for the report that a check could not test `what`, and `why`.
-pub fn untested(what: String, why: String) -> Untested {
-    Untested::new(what, why)
-}
-
-/// Like `untested`, for something that this play never got to, and that another play of the game may.
-pub fn unreached(what: String, why: String) -> Untested {
-    Untested::unreached(what, why)
-}
 
 /// Marks the position of an entity that draws nothing.
 pub fn dot(center: [f32; 2], label: &str) -> Shape {

@@ -7,10 +7,10 @@
 use bevy_ecs::archetype::ArchetypeEntity;
 use bevy_ecs::prelude::{ChildOf, Entity, Name as NameComponent, World};
 use rustc_hash::FxHashMap;
-use tickscope::seam::{Actor, EntityId, Life, Line, Name, Ownership, Value};
+use tickscope::engine_api::{Actor, EntityId, LifecycleEvent, Line, Name, Ownership, Value};
 
 use super::{Mirror, MirrorEntry};
-use crate::inside::tracked::{Form, Tracked, TrackedArchetype};
+use crate::instrumentation::tracked::{Form, Tracked, TrackedArchetype};
 
 /// The kinds for an entity that has no `Name` and no component of the game's own. The first that it has is used.
 const ENGINE_KINDS: [&str; 8] = ["Camera", "Text", "Text2d", "TextSpan", "Node", "Sprite", "Mesh2d", "Mesh3d"];
@@ -34,7 +34,7 @@ pub struct Census {
 #[derive(Default)]
 pub struct Lives {
     /// Those of watched entities. The state of a spawned entity is left for the caller to fill in.
-    pub all: Vec<Life>,
+    pub all: Vec<LifecycleEvent>,
     /// The line of code behind the first of them that has one.
     pub line: Option<Line>,
 }
@@ -55,7 +55,7 @@ impl Mirror {
     /// Adds the entities that have appeared since the last call, as spawned by `spawner`, and removes those that are
     /// gone.
     pub fn count(&mut self, world: &World, tracked: &Tracked, spawner: &Name) -> Lives {
-        let mut lives = Lives::default();
+        let mut lifecycle = Lives::default();
         let mut changed = Vec::new();
         self.census.ends.resize(world.archetypes().len(), (0, None));
         for archetype in &tracked.archetypes {
@@ -66,19 +66,19 @@ impl Mirror {
             }
         }
         if !changed.is_empty() {
-            self.remove_despawned(world, tracked, &mut lives);
+            self.remove_despawned(world, tracked, &mut lifecycle);
         }
         for archetype in changed {
             let new: Vec<Entity> = archetype.entities(world).filter(|entity| !self.ids.contains_key(entity)).collect();
             if !new.is_empty() {
-                self.add_entities(world, tracked, archetype, spawner, &new, &mut lives);
+                self.add_entities(world, tracked, archetype, spawner, &new, &mut lifecycle);
             }
         }
-        lives
+        lifecycle
     }
 
     /// Removes the entities that have been despawned, or that no longer have any tracked component.
-    fn remove_despawned(&mut self, world: &World, tracked: &Tracked, lives: &mut Lives) {
+    fn remove_despawned(&mut self, world: &World, tracked: &Tracked, lifecycle: &mut Lives) {
         let is_alive = |entity: &Entity| {
             let archetype = world.get_entity(*entity).map(|it| it.archetype().id());
             archetype.is_ok_and(|id| tracked.archetypes.binary_search_by_key(&id, |archetype| archetype.id).is_ok())
@@ -91,8 +91,8 @@ impl Mirror {
             self.gone.push(actor.id);
             self.census.populations.entry(actor.kind.clone()).or_default().0 -= 1;
             if is_watched {
-                lives.line = lives.line.or_else(|| self.line_of_life(world, entity));
-                lives.all.push(Life::Killed(actor));
+                lifecycle.line = lifecycle.line.or_else(|| self.line_of_life(world, entity));
+                lifecycle.all.push(LifecycleEvent::Killed(actor));
             }
         }
     }
@@ -105,7 +105,7 @@ impl Mirror {
         archetype: &TrackedArchetype,
         spawner: &Name,
         new: &[Entity],
-        lives: &mut Lives,
+        lifecycle: &mut Lives,
     ) {
         self.census.has_3d_camera |= archetype.names.iter().any(|name| name == "Camera3d");
         // An entity of none of `ENGINE_KINDS` goes by what the game writes to it, as a tile of a map does.
@@ -135,8 +135,8 @@ impl Mirror {
             *most = (*most).max(*alive);
             let is_watched = self.focus.watches(&actor);
             if is_watched {
-                lives.line = lives.line.or_else(|| self.line_of_life(world, entity));
-                lives.all.push(Life::Spawned(actor.clone(), Value::Unit));
+                lifecycle.line = lifecycle.line.or_else(|| self.line_of_life(world, entity));
+                lifecycle.all.push(LifecycleEvent::Spawned(actor.clone(), Value::Unit));
             }
             self.ids.insert(entity, actor.id);
             self.entities.insert(actor.id, entity);

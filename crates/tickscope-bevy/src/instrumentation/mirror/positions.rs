@@ -5,7 +5,7 @@
 use bevy_ecs::prelude::*;
 use bevy_transform::prelude::{GlobalTransform, Transform};
 use serde::{Deserialize, Serialize};
-use tickscope::seam::{Actor, EntityId, Ownership, Value};
+use tickscope::engine_api::{Actor, EntityId, Ownership, Value};
 
 use super::{Mirror, MirrorEntry};
 

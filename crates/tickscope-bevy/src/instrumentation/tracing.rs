@@ -6,9 +6,9 @@
 
 use bevy_ecs::prelude::World;
 use bevy_time::{Time, Virtual};
-use tickscope::seam::{
-    Actor, Call, Change, CloseLook, EntityId, Flow, Hook, Life, Lines, Read, Role, Source, TraceLevel, Value, Write,
-    flicks,
+use tickscope::engine_api::{
+    Actor, Call, CallInspection, Change, EntityId, Flow, Hook, LifecycleEvent, Lines, Read, Role, Source, TraceLevel,
+    Value, Write, flicks,
 };
 
 use super::mirror::Lives;
@@ -91,7 +91,7 @@ impl SystemProbe {
             flow: Flow::Cont,
             reads: Vec::new(),
             writes: Vec::new(),
-            lives: Vec::new(),
+            lifecycle: Vec::new(),
             draws: 0,
             effects: 0,
             lines: Lines::default(),
@@ -112,7 +112,7 @@ impl SystemProbe {
         self.update_mirror(world, &mut call, None, scans);
         // Bevy updates every message queue, which shows as a write that changes nothing.
         call.writes.retain(|write| !write.is_message());
-        if self.traces_all() && !(call.writes.is_empty() && call.lives.is_empty()) {
+        if self.traces_all() && !(call.writes.is_empty() && call.lifecycle.is_empty()) {
             self.add_call(call);
         }
     }
@@ -126,8 +126,8 @@ impl SystemProbe {
         let writes: Vec<Write> = call.writes.extract_if(.., is_the_games).collect();
         if !writes.is_empty() {
             let task = Actor { kind: "observers".into(), ..pseudo_actor("observers") };
-            let (reads, lives) = (Vec::new(), Vec::new());
-            self.observation.calls.push(Call { task, role: Role::Game, writes, reads, lives, ..call.clone() });
+            let (reads, lifecycle) = (Vec::new(), Vec::new());
+            self.observation.calls.push(Call { task, role: Role::Game, writes, reads, lifecycle, ..call.clone() });
         }
         self.observation.calls.push(Call { index: self.observation.calls.len(), ..call });
     }
@@ -138,7 +138,7 @@ impl SystemProbe {
         self.tracked.refresh(world);
         let mirror = &mut self.mirror;
         let scope = within.and_then(|index| self.systems.entries[index].scope());
-        let mut lives =
+        let mut lifecycle =
             if scope.is_none() { mirror.count(world, &self.tracked, &call.task.name) } else { Lives::default() };
         self.is_uncounted = false;
         self.is_unscanned = !scans;
@@ -146,8 +146,8 @@ impl SystemProbe {
             return;
         }
         let mut changes = mirror.scan(world, &self.tracked, scope);
-        for life in &mut lives.all {
-            if let Life::Spawned(actor, state) = life {
+        for life in &mut lifecycle.all {
+            if let LifecycleEvent::Spawned(actor, state) = life {
                 *state = mirror.state(actor.id).unwrap_or_default();
                 changes.writes.retain(|write| write.owner.id != actor.id);
             }
@@ -163,9 +163,9 @@ impl SystemProbe {
                 None => call.writes.push(write),
             }
         }
-        call.lines.life = call.lines.life.or(lives.line);
+        call.lines.life = call.lines.life.or(lifecycle.line);
         call.draws += u32::from(changes.has_drawn);
-        call.lives.append(&mut lives.all);
+        call.lifecycle.append(&mut lifecycle.all);
     }
 
     /// Whether this call is observed individually. That holds for the game's systems, and in a replay for the engine's
@@ -205,11 +205,11 @@ impl SystemProbe {
     }
 
     /// Takes the request, if there is one, to find the statements by which the system at `index` writes a field.
-    pub(super) fn take_due_look(&mut self, index: usize) -> Option<Box<CloseLook>> {
+    pub(super) fn take_due_look(&mut self, index: usize) -> Option<Box<CallInspection>> {
         let now = (self.systems.entries[index].facts.actor.id, self.step);
-        let is_due = |own: &Change| matches!(own, Change::Look(look) if (look.call.actor, look.call.step) == now);
+        let is_due = |own: &Change| matches!(own, Change::Inspect(inspection) if (inspection.call.actor, inspection.call.step) == now);
         let nth = self.observation.changes.iter().position(is_due)?;
-        if let Change::Look(look) = self.observation.changes.remove(nth) { Some(look) } else { None }
+        if let Change::Inspect(inspection) = self.observation.changes.remove(nth) { Some(inspection) } else { None }
     }
 
     /// Updates the mirror after a call, and adds the call to the trace if it is traced. The effects of commands are
@@ -229,7 +229,7 @@ impl SystemProbe {
         }
         call.draws += u32::from(has_drawn);
         if std::mem::replace(&mut self.time_scale, time_scale(world)).to_bits() != self.time_scale.to_bits() {
-            call.lives.push(Life::Controlled("time_scale".into()));
+            call.lifecycle.push(LifecycleEvent::Controlled("time_scale".into()));
         }
         self.update_mirror(world, &mut call, (phase == CallPhase::Body).then_some(index), traces);
         if let Some(nth) = earlier {

@@ -16,7 +16,7 @@ use bevy_ecs::component::ComponentId;
 use bevy_ecs::prelude::*;
 use bevy_ecs::query::{Access, FilteredAccessSet};
 use rustc_hash::FxHashMap;
-use tickscope::seam::{Actor, EntityId, Focus, Line, Name, Ownership, Source, Value, Write, join};
+use tickscope::engine_api::{Actor, EntityId, Focus, Line, Name, Ownership, Source, Value, Write, join};
 
 use super::tracked::{Form, Tracked, TrackedComponent};
 use census::Census;
@@ -186,7 +186,7 @@ impl Mirror {
     }
 
     /// Where in memory a field is.
-    pub fn memory_of(&self, world: &World, owner: EntityId, path: &str) -> Option<tickscope::seam::AddressRange> {
+    pub fn memory_of(&self, world: &World, owner: EntityId, path: &str) -> Option<tickscope::engine_api::AddressRange> {
         let (entity, component, path) = self.component_at(owner, path)?;
         component.memory_of(world, entity, path)
     }
