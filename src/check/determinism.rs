@@ -1,9 +1,11 @@
-//! Tests for `nondeterministic`: the play is replayed twice side by side, once through saves, and must come out the
-//! same. `examine` runs this before the other tests, which then ignore the fields that differ in every replay.
+//! Tests for `nondeterministic`: the recorded play is replayed twice side by side, one run being saved and loaded as it
+//! goes, and both must come out the same. That catches a wall clock, a hash map's order, or a field that serde skips.
+//! Every other test compares replays, so `examine` runs this one first, and they then ignore the fields that differ
+//! anyway.
 //!
 //! The replays are compared call by call, where a call is one run of an entity's or a task's code. Whatever a differing
 //! call writes is *tainted*, and a call that reads tainted state is not blamed, so only the origin is reported.
-//! *Bookkeeping* is state that nothing but its one writer can read.
+//! *Bookkeeping* is state that nothing but its one writer can read, so a difference in it alone is harmless.
 
 use rustc_hash::FxHashSet;
 
@@ -36,7 +38,7 @@ struct Comparison {
     has_saved_text: bool,
 }
 
-/// Returns the verdicts, and the fields that differ from one plain replay to the next. A fault that only a save brings
+/// Returns the verdicts, and the fields that differ from one replay to the next. A fault that only a save brings
 /// out adds no such field.
 pub fn check(context: &Context) -> (Verdicts, FxHashSet<Key>) {
     let replayer = context.replayer(if context.play.is_known_to_repeat { SHARE_IF_REPEATED } else { BUDGET_SHARE });
@@ -44,13 +46,14 @@ pub fn check(context: &Context) -> (Verdicts, FxHashSet<Key>) {
     let mut found = Comparison::default();
     let (visited, outcome) = replayer.stretches(length, |start, end| {
         if !context.abilities.saves_state {
-            return found.compare(&replayer, start, end, false);
+            return found.compare(&replayer, start, end, SecondRun::Plain);
         }
         let mut through_saves = Comparison { has_saved_text: found.has_saved_text, ..Comparison::default() };
-        let mut outcome = through_saves.compare(&replayer, start, end, true);
+        let mut outcome = through_saves.compare(&replayer, start, end, SecondRun::SavedAt(start));
         found.has_saved_text = through_saves.has_saved_text;
         if !through_saves.findings.is_empty() {
-            outcome = outcome.and(found.compare(&replayer, start, end, false));
+            // The plain findings go in first, so that a save is blamed only for code that is fine without one.
+            outcome = outcome.and(found.compare(&replayer, start, end, SecondRun::Plain));
             for (group, finding) in through_saves.findings {
                 found.add(group, || finding);
             }
@@ -61,9 +64,8 @@ pub fn check(context: &Context) -> (Verdicts, FxHashSet<Key>) {
     let mut verdicts = Verdicts { findings, ..Verdicts::default() };
     let mut withheld: Vec<_> = found.unstable.iter().map(|(group, path)| format!("`{}`", join(group, path))).collect();
     withheld.sort();
-    for field in withheld {
-        verdicts.untested.push(Untested::new(field, "it differs in every replay, so verdicts on it are withheld"));
-    }
+    let why = "it differs in every replay, so verdicts on it are withheld";
+    verdicts.untested.extend(withheld.into_iter().map(|field| Untested::new(field, why)));
     verdicts.unless_halted("whether all of the play is deterministic", outcome);
     if visited < context.play.frames() && !context.play.is_known_to_repeat {
         verdicts.notes.push(format!("Determinism was tested on {visited} of the frames, spread over the play."));
@@ -84,31 +86,31 @@ impl Comparison {
         self.add(group, || second_run.failure(frame, failure));
     }
 
-    /// Runs the frames after `start` up to `end` twice, and records where the runs differ. With `through_saves`, the
-    /// second run is saved and loaded as it goes.
-    fn compare(&mut self, replayer: &Replayer, start: u64, end: u64, through_saves: bool) -> Replayed<()> {
+    /// Runs the frames after `start` up to `end` twice, and records where the runs differ.
+    fn compare(&mut self, replayer: &Replayer, start: u64, end: u64, mut second_run: SecondRun) -> Replayed<()> {
         /// If reloading the states takes this much work or more, the game is too large to be saved whole as text.
         const LARGEST_SAVED_WHOLE: u64 = 2_000_000;
         let mut one = replayer.run(start, None)?;
         let mut other = replayer.run(start, None)?;
         let mut taint = Taint::default();
-        let mut saved = start;
         let mut last_save = None::<Flicks>;
         // The next save is due once the first run has done as much work again as the last save took.
         let mut due = 0;
         let mut save_work = 0;
         for frame in start + 1..=end {
-            let is_due = through_saves
+            let is_due = second_run != SecondRun::Plain
                 && last_save.is_none_or(|last| one.work() >= due || one.clock() - last >= LONGEST_UNSAVED);
+            // Usually each state is only serialized and read back. A small game also goes through the whole text of a
+            // save, once, in the second half of a stretch.
             let is_small = replayer.focus.one_in.is_empty() && (1..LARGEST_SAVED_WHOLE).contains(&save_work);
             let as_text = is_due && is_small && frame > u64::midpoint(start, end) && !self.has_saved_text;
             self.has_saved_text |= as_text;
             let change = is_due.then_some(if as_text { Change::SaveAndLoad } else { Change::Reload });
             let before = [one.work(), other.work()];
             let usual = match one.step(None, &[], TraceLevel::Calls) {
-                // The frame did not fail when it was played, and nobody has been left out of this replay.
+                // The frame did not fail when it was played, and this replay runs every entity.
                 Err(Halt::Failed(failure)) if taint.is_empty() && replayer.focus.bystanders.is_empty() => {
-                    self.add_failure(SecondRun(None), frame, &failure);
+                    self.add_failure(SecondRun::Plain, frame, &failure);
                     return Err(Halt::Failed(failure));
                 }
                 usual => usual?,
@@ -116,11 +118,10 @@ impl Comparison {
             let (again, failure) = other.attempt(None, change.as_slice(), TraceLevel::Calls);
             if is_due {
                 save_work = (other.work() - before[1]).saturating_sub(one.work() - before[0]).max(1);
-                saved = frame - 1;
+                second_run = SecondRun::SavedAt(frame - 1);
                 last_save = Some(replayer.play.clock_at(frame - 1));
                 due = before[0] + save_work;
             }
-            let second_run = SecondRun(through_saves.then_some(saved));
             let pairs = usual.calls.iter().zip(&again.calls);
             for (first, second) in pairs.filter(|(first, second)| !is_same(first, second)) {
                 if first.id() != second.id() {
@@ -147,60 +148,55 @@ impl Comparison {
                 return Err(failure.into());
             }
         }
-        // The keyframes hold the original run. Only a comparison with that shows a wall clock, which the two replays
-        // read at nearly the same moment.
+        // Only a comparison with the original run shows a wall clock, which the two replays read at nearly the same
+        // time. A replay that starts at `end` gives its states, from the keyframes. They are comparable only if no
+        // entity was left out.
         let ended = one.states();
-        let kept = if replayer.focus.bystanders.is_empty() { Some(replayer.run(end, None)?.states()) } else { None };
-        let others = [(Some(other.states()), through_saves.then_some(saved)), (kept, None)];
-        for (states, saved) in others.iter().filter(|_| taint.is_empty()) {
-            let difference = states.as_ref().and_then(|states| {
-                compare::unequal_fields(&ended, states)
-                    .find(|difference| !replayer.subject.is_bookkeeping(&difference.field.owner))
-            });
-            if let Some(difference) = difference {
-                self.add(difference.field.owner.group().clone(), || {
-                    SecondRun(*saved).differing_state(end, &difference)
-                });
+        let played = if replayer.focus.bystanders.is_empty() { Some(replayer.run(end, None)?.states()) } else { None };
+        let others = [Some((other.states(), second_run)), played.map(|states| (states, SecondRun::Plain))];
+        for (states, run) in others.iter().flatten().filter(|_| taint.is_empty()) {
+            let mut unequal = compare::unequal_fields(&ended, states);
+            if let Some(difference) = unequal.find(|part| !replayer.subject.is_bookkeeping(&part.field.owner)) {
+                self.add(difference.field.owner.group().clone(), || run.differing_state(end, &difference));
             }
         }
         Ok(())
     }
 }
 
-/// The writes of `own` that `other` does not make with the same result.
+/// The writes of `call` that `other` does not make with the same result.
 fn lone_writes<'a>(call: &'a Call, other: &'a Call) -> impl Iterator<Item = &'a Write> {
-    let theirs = compare::index(other);
+    let by_other = compare::index(other);
     call.writes
         .iter()
-        .filter(move |write| theirs.get(&(write.owner.id, &*write.path)).is_none_or(|same| same.to != write.to))
+        .filter(move |write| by_other.get(&(write.owner.id, &*write.path)).is_none_or(|same| same.to != write.to))
 }
 
-/// Whether two replays of a call did exactly the same. Even the last bit of a float counts, since it can grow into
-/// anything.
+/// Whether two replays of a call made exactly the same writes and spawns, and as many other lifecycle events. Even the
+/// last bit of a float counts, since it can grow into anything.
 fn is_same(a: &Call, b: &Call) -> bool {
-    let spawns = |call: &Call| {
-        call.lifecycle
-            .iter()
-            .filter(|life| matches!(life, LifecycleEvent::Spawned(..)))
-            .cloned()
-            .collect::<Vec<LifecycleEvent>>()
-    };
+    let is_spawn = |event: &&LifecycleEvent| matches!(event, LifecycleEvent::Spawned(..));
+    let same_spawns = a.lifecycle.iter().filter(is_spawn).eq(b.lifecycle.iter().filter(is_spawn));
     let same_writes = a.writes == b.writes || lone_writes(a, b).chain(lone_writes(b, a)).next().is_none();
-    a.id() == b.id() && same_writes && a.lifecycle.len() == b.lifecycle.len() && spawns(a) == spawns(b)
+    a.id() == b.id() && same_writes && a.lifecycle.len() == b.lifecycle.len() && same_spawns
 }
 
-/// How the second run was made, which decides the words of a finding. It holds the frame of the last save that the run
-/// went through, if there was one.
-#[derive(Clone, Copy)]
-struct SecondRun(Option<u64>);
+/// How the second run is made, which decides the words of a finding.
+#[derive(Clone, Copy, PartialEq)]
+enum SecondRun {
+    /// It is replayed just as the first is.
+    Plain,
+    /// It is saved and loaded as it goes, most recently after this frame.
+    SavedAt(u64),
+}
 
 impl SecondRun {
     fn finding(self, frame: u64, what: &str) -> Finding {
-        let (when, causes) = match self.0 {
-            Some(saved) => {
+        let (when, causes) = match self {
+            Self::SavedAt(saved) => {
                 (format!("after a save at frame {saved} is loaded"), "a field that serde skips, or a hash map's order")
             }
-            None => (
+            Self::Plain => (
                 "when it is played again".to_owned(),
                 "a static or shared variable, a wall clock, another random generator, a hash map's order, or a `Clone` that loses something",
             ),

@@ -1,7 +1,7 @@
-//! Finds update-order and frame-rate bugs, proves each by replay, and tries fixes. It reaches the game only through the
-//! traits of `subject`, so it works with any engine. One traced run, the survey, chooses the replays to try, and each
-//! kind of finding then has a test that proves or clears its suspects. Effort is counted in calls and bytes, never in
-//! seconds, so that a report is the same on any machine.
+//! Finds update-order and frame-rate bugs, such as a camera that lags a frame or a gun that fires slower at 72 fps,
+//! proves each by replay, and tries fixes. It reaches the game only through the traits of `subject`, so it works with
+//! any engine. One traced replay, the *survey*, collects suspects, and each kind of finding then has a test that proves
+//! or clears them. Effort is counted in calls and bytes, never in seconds, so that a report is the same on any machine.
 //!
 //! The *play* is the recorded stretch that is checked. A *pace* is the lengths of a run's frames: a steady rate,
 //! jitter, or one long frame. A *hint* is a finding that may be what the author meant.
@@ -41,7 +41,7 @@ use survey::Survey;
 
 /// Checks a stretch of play on up to `threads` threads, the caller's among them.
 ///
-/// Where only one kind of finding is `sought`, the slow tests that cannot give that kind are left out.
+/// Findings that `allows` covers are only counted. If one kind is `sought`, slow tests that cannot give it are skipped.
 pub fn examine(
     subject: &dyn Subject,
     allows: &[Allow],
@@ -57,7 +57,7 @@ pub fn examine(
         return Ok(Report { was_stopped: progress.is_cancelled(), ..Report::new(play, all, allows, [0, 0]) });
     }
     let mut context = Context::new(subject, allows, threads, progress);
-    let mut stages = Stages { progress, left: Vec::new() };
+    let mut stages = Stages { progress, stopped: Vec::new() };
     stages.run("determinism", &mut all, |all| {
         context.focus = survey::choose_focus(&context, all);
         let (verdicts, unstable) = determinism::check(&context);
@@ -75,7 +75,7 @@ pub fn examine(
     let gaps = if progress.is_cancelled() { Verdicts::default() } else { survey.gaps(&context) };
 
     let seeks_order = sought.is_none_or(|kind| kind.is_about_order() || kind.is_hint());
-    let before = context.replays();
+    let before_orders = context.replays();
     stages.run("order", &mut all, |all| {
         if seeks_order {
             let ordered = order::check(&context, &survey)?;
@@ -99,7 +99,7 @@ pub fn examine(
             Ok(())
         })?;
     }
-    let orders = context.replays() - before - paces;
+    let orders = context.replays() - before_orders - paces;
     all.findings.append(&mut nans.found);
     stages.run("hints", &mut all, |all| {
         let known = all.findings.len();
@@ -113,15 +113,15 @@ pub fn examine(
     for (what, error) in context.unreadable() {
         all.untested.push(Untested::new(what, format!("it cannot be seen: {}", error.message())));
     }
-    if !stages.left.is_empty() {
-        all.untested.insert(0, Untested::new(format!("the rest of the game ({})", stages.left.join(", ")), STOPPED));
+    if !stages.stopped.is_empty() {
+        all.untested.insert(0, Untested::new(format!("the rest of the game ({})", stages.stopped.join(", ")), STOPPED));
     }
     for finding in &mut all.findings {
         find_calls(&context, finding);
         wording::finish(&context, finding, sought.is_none());
     }
     let mut report = Report::new(play, all, allows, [orders, paces]);
-    report.was_stopped = !stages.left.is_empty();
+    report.was_stopped = !stages.stopped.is_empty();
     report.failure = report.failure.or(survey.draw_fault).or(unreadable_as_played);
     Ok(report)
 }
@@ -132,11 +132,12 @@ const STOPPED: &str = "the check was stopped first";
 struct Stages<'a> {
     progress: &'a Progress,
     /// The names of the stages that did not reach their end.
-    left: Vec<&'static str>,
+    stopped: Vec<&'static str>,
 }
 
 impl Stages<'_> {
-    /// Of a stage that is cancelled partway, the findings are kept, and the stage is named once for all that it left.
+    /// Runs `stage` unless the check is cancelled. If that happens partway, its findings are kept, and its name
+    /// replaces all that it listed as untested.
     fn run(
         &mut self,
         name: &'static str,
@@ -149,13 +150,13 @@ impl Stages<'_> {
         }
         if self.progress.is_cancelled() {
             all.untested.truncate(untested);
-            self.left.push(name);
+            self.stopped.push(name);
         }
         Ok(())
     }
 }
 
-/// Adds what a test of order has found, less what other findings account for.
+/// Adds what a test of order has found, except what other findings account for.
 fn add_findings_of_order(context: &Context, mut ordered: Verdicts, nans: &[Finding], all: &mut Verdicts) {
     // Findings of order about an entity that already holds NaN cannot be trusted, so they are listed as untested.
     let is_after_nan = |finding: &mut Finding| {
@@ -171,7 +172,7 @@ fn add_findings_of_order(context: &Context, mut ordered: Verdicts, nans: &[Findi
     all.extend(ordered);
 }
 
-/// Works out where the finding's calls come among all those of its frame, unless they are too many to list.
+/// Fills in the indexes of the finding's calls among all those of its frame, unless the game is too large.
 fn find_calls(context: &Context, finding: &mut Finding) {
     /// The most entities for which a whole frame's calls are listed, since that traces every one of them.
     const MOST: usize = 20_000;

@@ -1,5 +1,7 @@
-//! Tests for `not-finite`: finds the first call into game code that stores NaN, and ignores the calls that only pass it
-//! on. A `NanWatch` is shown the traced frames of the play, and those of replays at other frame rates.
+//! Tests for `not-finite`: finds the first call into game code that stores NaN, as by normalising a zero vector. NaN
+//! spreads to whatever reads it, so the calls that only pass it on are not blamed. A `NanWatch` is shown the traced
+//! frames of the recorded play, and those of replays at other frame rates. A *call* is one run of an entity's or a
+//! task's code.
 
 use super::replay::{Context, Field, Trial, compare};
 use super::report::{Finding, FindingKind, allow};
@@ -62,8 +64,9 @@ impl NanWatch {
     }
 }
 
-/// Of several fields that turn NaN in one call, the index of the one that spreads furthest when the previous frame's
-/// call is given it. This only chooses which field to name, so the finding stands if its replays fail.
+/// Of several fields that turn NaN in one call, the index of the likeliest origin. Each is set to NaN before the same
+/// call in the previous frame, and the one that spreads to the most fields wins. This only chooses which field to name,
+/// so the finding stands if its replays fail.
 fn origin(context: &Context, frame: u64, call: &Call, nans: &[(&Actor, Name, Option<&Write>)]) -> Option<usize> {
     /// The most fields that are tried, at one replay each.
     const TRIED: usize = 12;
@@ -74,6 +77,7 @@ fn origin(context: &Context, frame: u64, call: &Call, nans: &[(&Actor, Name, Opt
     let traced = replayer.trace(frame - 1).ok()?;
     let trial = Trial::new(&replayer, &traced, traced.counterpart(call)?);
     let spread = |write: &Write| Some(new_nans(&trial.with(write, &write.to).ok()?.call).count());
+    // `max_by_key` takes the last of equals, so the order is reversed to prefer the first.
     (0..nans.len().min(TRIED)).rev().max_by_key(|nth| nans[*nth].2.and_then(spread))
 }
 
@@ -81,7 +85,8 @@ pub fn stores_nan(call: &Call) -> bool {
     new_nans(call).next().is_some()
 }
 
-/// The fields that the call turns into NaN, or spawns as NaN; the likeliest origin first.
+/// The fields that the call turns into NaN or spawns as NaN, the likeliest origin first. Each has its owner, its path,
+/// and its write unless it was spawned.
 fn new_nans(call: &Call) -> impl Iterator<Item = (&Actor, Name, Option<&Write>)> {
     let mut written: Vec<_> =
         call.writes.iter().filter(|write| nan_in(&write.to).is_some() && nan_in(&write.from).is_none()).collect();
@@ -106,7 +111,7 @@ fn describe(context: &Context, frame: u64, call: &Call, field: &Field, write: Op
     finding.details.extend(write.map(|write| format!("It was {} before.", write.from.brief())));
     finding.advice =
         "guard the arithmetic: dividing 0 by 0, as in normalising a zero distance, is the usual cause".into();
-    // Of several lines that assign it, the first whose share is NaN made it so.
+    // Of several lines that assign it, the first that added NaN is to blame.
     let line = write.map_or(call.lines.life, |write| {
         write.amounts().find(|(_, amount)| amount.is_nan()).map_or(write.line, |(line, _)| line)
     });

@@ -1,6 +1,8 @@
-//! Tests for `broken-rule`: one of the game's *rules*, which are conditions that its author says must always hold, is
-//! false at the end of a frame. `examine` calls this to evaluate the rules after every frame as played, at other frame
-//! rates, and around a long frame. A *pacing* gives the lengths of a run's frames.
+//! Tests for `broken-rule`: one of the game's *rules*, which are conditions that its author says must always hold, such
+//! as "the ball is inside the court", is false at the end of a frame. A rule may hold at 60 fps and break at 24, so
+//! this evaluates the rules after every frame as it was recorded, at other frame rates, and around a long frame. It
+//! then finds the call (one run of an entity's or a task's code) that broke the rule. A *pacing* gives the lengths of a
+//! run's frames.
 
 use std::collections::BTreeMap;
 
@@ -16,7 +18,7 @@ use crate::value::{Name, Value};
 const BUDGET_SHARE: f64 = 0.25;
 /// The share of the check's budget for finding the call that broke a rule.
 const DESCRIBING_SHARE: f64 = 0.02;
-/// The most moments at which a long frame is tried, which bounds the list of runs in a long play.
+/// The most places at which a long frame is tried, which bounds the list of runs in a long play.
 const MOST_LONG_FRAMES: usize = 2000;
 /// How long the rules are watched after a long frame, since its effect may take some frames to break one.
 const AFTER_A_LONG_FRAME: Flicks = SECOND / 2;
@@ -34,8 +36,8 @@ struct RuleRun {
 /// What one run showed.
 struct RuleResults<'a> {
     run: &'a RuleRun,
-    /// For each rule, the index of the first frame that breaks it, with that ruling; or else whether it ever held, or
-    /// why it could not be evaluated.
+    /// For each rule, a frame's index in the run and the result there: the first `Broken`, or else `Holds` if it ever
+    /// held, or else why it could not be evaluated.
     rulings: Vec<(usize, RuleResult)>,
     /// Why the run stopped early, in which case an unbroken rule was not fully tested.
     halt: Option<Halt>,
@@ -47,10 +49,11 @@ impl RuleRun {
         Self { pacing: Some(pacing), start, dts }
     }
 
+    /// Runs the frames, and updates `rulings` after each.
     fn play(&self, replayer: &Replayer, rulings: &mut [(usize, RuleResult)]) -> Replayed<()> {
         let mut run = replayer.run_with(self.start, &Focus::default(), None)?;
-        // What the play has broken already is not this pace's doing.
-        let is_open: Vec<bool> = (0..rulings.len())
+        // A rule that is already broken at the start is not this pacing's fault.
+        let is_watched: Vec<bool> = (0..rulings.len())
             .map(|rule| self.pacing.is_none() || !matches!(run.rule(rule), RuleResult::Broken(..)))
             .collect();
         for (nth, dt) in self.dts.iter().enumerate() {
@@ -58,13 +61,13 @@ impl RuleRun {
             if dt.is_some() {
                 run.check_cost()?;
             }
-            for (rule, known) in rulings.iter_mut().enumerate() {
-                if !is_open[rule] || matches!(known.1, RuleResult::Broken(..)) {
+            for (rule, (frame, known)) in rulings.iter_mut().enumerate() {
+                if !is_watched[rule] || matches!(known, RuleResult::Broken(..)) {
                     continue;
                 }
                 match run.rule(rule) {
-                    RuleResult::Unknown(_) if known.1 == RuleResult::Holds => {}
-                    rule_result => *known = (nth, rule_result),
+                    RuleResult::Unknown(_) if *known == RuleResult::Holds => {}
+                    rule_result => (*frame, *known) = (nth, rule_result),
                 }
             }
         }
@@ -86,6 +89,7 @@ pub fn check(context: &Context, survey: &Survey, all: &mut Verdicts) -> Result<(
         let length = LENGTH.min(play.length() - play.clock_at(start));
         runs.extend(pacings.iter().map(|pacing| RuleRun::at(*pacing, start, length)));
     }
+    // The long frames come last, and the report does not mention it if the budget cuts those short.
     let needed = runs.len();
     let long = FramePacing::Long(play.period, long_frame(play));
     if long.longest() > play.period {

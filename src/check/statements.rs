@@ -1,7 +1,9 @@
-//! Points a finding about Rust code at the statement that writes its field. The engine finds the statements by making
-//! the call once more with the field's memory watched, which is called a *close look*. `wording` does this last, since
-//! it takes one more replay. A *still frame* takes almost no time, so that only code which lacks dt changes anything in
-//! it.
+//! Points a finding about Rust code at the statement that writes its field, since a trace shows only which hook or
+//! system did. The engine finds the statements by an *inspection*: it makes the call once more with a watchpoint on the
+//! field's memory. `wording` does this last, since it takes more replays.
+//!
+//! If several statements write the field and one lacks dt, that one is found in a *still frame*, which is so short that
+//! the others change almost nothing.
 
 use super::replay::Context;
 use super::report::{Cause, Finding, FindingKind};
@@ -13,14 +15,14 @@ use crate::value::{Value, covers};
 /// A frame so short that only what lacks dt moves in it.
 const STILL: Flicks = SECOND / 1_000_000;
 
-/// Looks at the first write by `call` that `is_meant`, in `frame` or soon after. With `is_still`, it looks instead at
+/// Inspects the first write by `call` that `is_wanted`, in `frame` or soon after. With `is_still`, it looks instead at
 /// the second of two still frames after `frame`, by which time whatever happens only once has happened.
 fn inspection(
     context: &Context,
     frame: u64,
     is_still: bool,
     call: CallId,
-    is_meant: &dyn Fn(&Write) -> bool,
+    is_wanted: &dyn Fn(&Write) -> bool,
 ) -> Option<(Write, InspectionResult)> {
     /// A finding's frame is where a difference begins, which may be a little before the write that shows it.
     const FRAMES: u64 = 8;
@@ -36,9 +38,9 @@ fn inspection(
     let mut run = start(frame)?;
     for frame in frame..=context.play.last().min(frame + if is_still { 0 } else { FRAMES }) {
         let calls = run.step(dt, &[], TraceLevel::At(call.actor)).unwrap_or_else(|failed| failed.so_far).calls;
-        let of_the_hook = calls.iter().filter(|made| made.hook == call.hook && !made.is_the_engines());
-        let mut writes = of_the_hook.flat_map(|made| made.writes.iter().map(|write| (made.id(), write)));
-        if let Some((call, write)) = writes.find(|(_, write)| is_meant(write)) {
+        let same_hook = calls.iter().filter(|made| made.hook == call.hook && !made.is_the_engines());
+        let mut writes = same_hook.flat_map(|made| made.writes.iter().map(|write| (made.id(), write)));
+        if let Some((call, write)) = writes.find(|(_, write)| is_wanted(write)) {
             let inspection = Change::Inspect(Box::new(CallInspection::at_write(call, write)?));
             let ran = start(frame)?.step(dt, &[inspection], TraceLevel::At(call.actor));
             return Some((write.clone(), ran.unwrap_or_else(|failed| failed.so_far).inspection_result?));
@@ -47,7 +49,8 @@ fn inspection(
     None
 }
 
-/// Which of the statements behind `write` to blame: the one that makes NaN, or else the one that changes it most.
+/// Which of the statements behind `write` to blame: the first whose change is NaN or infinite, or else the one that
+/// changes the field most.
 fn culprit<'a>(write: &Write, statements: &'a [Statement]) -> Option<&'a Statement> {
     let mut before = write.from.number();
     let changes = statements.iter().map(|statement| {
@@ -60,24 +63,23 @@ fn culprit<'a>(write: &Write, statements: &'a [Statement]) -> Option<&'a Stateme
     not_finite.or(changes.iter().max_by(|a, b| a.1.total_cmp(&b.1))).map(|(statement, _)| *statement)
 }
 
-/// Gives the finding the place of its statement, and says how the code got there. If that cannot be found, it says so.
+/// Sets the finding's place to the statement that writes its field, and adds the functions that led there. If the
+/// inspection finds no statement, the finding says that its place is approximate.
 pub fn point_at_the_statement(context: &Context, finding: &mut Finding) {
     let is_rust = |file: &str| std::path::Path::new(file).extension() == Some("rs".as_ref());
     let is_in_rust = finding.place.as_ref().is_none_or(|place| is_rust(&place.file));
     let Some(field) = finding.field.clone().filter(|_| is_in_rust) else { return };
     let is_to_the_field = |write: &Write| covers(&write.field(), &field) || covers(&field, &write.field());
-    let at = |is_still: bool| {
-        finding
-            .call_ids
-            .iter()
-            .rev()
-            .find_map(|call| inspection(context, finding.frame, is_still, *call, &is_to_the_field))
+    let inspect = |is_still: bool| {
+        let mut latest_first = finding.call_ids.iter().rev();
+        latest_first.find_map(|call| inspection(context, finding.frame, is_still, *call, &is_to_the_field))
     };
-    let when_still = if finding.cause == Some(Cause::MissingDt) { at(true) } else { None };
-    let Some((write, inspection_result)) = when_still.clone().or_else(|| at(false)) else { return };
+    // Still frames are tried only for a missing dt, and the played frames otherwise or if those show no write.
+    let when_still = if finding.cause == Some(Cause::MissingDt) { inspect(true) } else { None };
+    let Some((write, inspection_result)) = when_still.clone().or_else(|| inspect(false)) else { return };
     let statements = inspection_result.statements();
     let is_a_late_read = matches!(finding.kind, FindingKind::StaleRead | FindingKind::LateMessage);
-    // These have a place of their own that says more than the write does.
+    // A late read is better shown at the read than at the write, and an exact place cannot be improved.
     let keeps_its_place = is_a_late_read || finding.has_exact_place;
     let Some(statement) = culprit(&write, statements) else {
         let is_exact = finding.has_exact_place || (is_a_late_read && context.abilities.traces_reads);
@@ -99,7 +101,7 @@ pub fn point_at_the_statement(context: &Context, finding: &mut Finding) {
     if !keeps_its_place {
         finding.place = Some(statement.place.clone());
     } else if is_a_late_read && !context.abilities.traces_reads {
-        // A read leaves no trace here, so the reader is shown where it uses what it has read.
+        // This engine does not trace reads, so the reader's first write stands in for the place of the read.
         let used =
             finding.call_ids.first().and_then(|reader| inspection(context, finding.frame, false, *reader, &|_| true));
         let used = used.and_then(|(_, inspection_result)| Some(inspection_result.statements().first()?.place.clone()));

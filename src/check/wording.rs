@@ -1,13 +1,13 @@
-//! Gives a proved finding its last touches, in its engine's own terms: the advice, and names in place of entity ids.
-//! `examine` does that for the report, and the tests *announce* findings sooner, so that they show while a check goes
-//! on.
+//! Completes the text of a finding (a proved bug) for the user. The tests know no engine, so this puts in the engine's
+//! own advice, such as Bevy's, and replaces entity ids with names. `examine` does that for the final report. Findings
+//! are also *announced* as soon as they are proved, so that they can be shown while the check goes on.
 
 use super::replay::Context;
 use super::report::Finding;
 use crate::subject::{Fit, Focus};
 use crate::value::Value;
 
-/// How a value that holds an entity prints it.
+/// How an entity id begins when a value that holds one is printed.
 const RAW_ID: &str = "EntityId(";
 
 /// Completes the finding's text. With `wants_statement`, it is also pointed at the statement that writes its field.
@@ -24,7 +24,8 @@ pub fn finish(context: &Context, finding: &mut Finding, wants_statement: bool) {
         finding.advice =
             format!("{}; or run the code of {code} in {place}, which cures it in a replay", finding.advice);
     }
-    // Only the author knows whether the order that they declared matters more than the lag.
+    // A fix that contradicts an order which the game declares becomes advice, since only the author knows which matters
+    // more.
     let reversal = finding.fix.take_if(|fix| context.subject.fit(&[], fix) == Fit::Contradicts);
     if let Some(sentence) = reversal.and_then(|fix| fix.sentence) {
         finding.advice =
@@ -50,7 +51,8 @@ pub fn announce<'a>(context: &Context, findings: impl IntoIterator<Item = &'a Fi
     for finding in findings {
         if !super::report::allow::covers_finding(context.allows, finding) {
             let mut finding = finding.clone();
-            // Where replays are cheap, the report comes soon, and nobody shows these.
+            // Finding the statement takes more replays. If replays are cheap, the final report will soon have it
+            // anyway.
             finish(context, &mut finding, !context.abilities.replays_cheaply);
             context.progress.announce(finding);
         }

@@ -1,9 +1,11 @@
-//! Replays in both orders each pair of systems that nothing orders and that no other test has blamed. That clears the
-//! pair, or finds a race over state that cannot be seen, or one that makes the game fail. It runs last of the tests of
-//! order, and only for an engine such as Bevy, in which order can be ambiguous.
+//! Tests *ambiguous pairs*: systems that share data and have no declared order, so that an engine such as Bevy may run
+//! either first. Most are harmless, so each pair that no other test has blamed is replayed in both orders. That clears
+//! the pair, or finds a race that the other tests missed: one over unseen state, or one that makes the game fail.
 //!
-//! The *survey* is the one traced replay of the whole play. A write is *unseen* if the engine knows that it was made
-//! and not what it holds, as for a Bevy component without `Reflect`.
+//! A write is *unseen* if the engine knows that it was made but not its value, as for a Bevy component without
+//! `Reflect`. The *survey* is the traced replay of the recorded play, and supplies the frames to try.
+
+use rustc_hash::FxHashSet;
 
 use super::race::{self, BothOrders, Clash, Ending};
 use crate::check::replay::compare::{self, StateDifference};
@@ -15,22 +17,22 @@ use crate::error::Result;
 use crate::subject::{Actor, Call, Flicks, SECOND, Tie, Untested, seconds};
 use crate::words;
 
-/// This test's share of the check's budget. It is large, since every pair is replayed twice at several moments.
+/// This test's share of the check's budget. It is large, since every pair is replayed twice at several frames.
 const BUDGET_SHARE: f64 = 0.4;
 /// The orders are first compared after this many frames: that of the swap, and one for its effect to be read.
 const FIRST_FRAMES: usize = 2;
 
 /// How long both orders are played on, so that a difference in hidden state can reach state that is seen.
 const LENGTH: Flicks = SECOND * 3 / 10;
-/// What comes this many frames sooner or later is the same.
+/// Something that merely happens up to this many frames sooner or later is not a difference.
 const SLACK: usize = 3;
 
-/// At how many moments each pair is tried.
+/// At how many frames each pair is tried. Every pair gets its first round before any gets its second.
 const ROUNDS: usize = 4;
 
-/// Plays on from `frame` in both orders, and returns a difference that lasts and is more than a few frames' lateness
-/// would give. Unless `may_be_unseen` says that both write hidden state, equal states after the first frames clear
-/// them.
+/// Plays on from `frame` in both orders, and returns a difference that lasts and is more than a few frames' delay would
+/// explain. Equal states after the first frames clear the pair, unless `may_be_unseen` says that both write the same
+/// unseen field.
 fn lasting_difference(
     replayer: &Replayer,
     survey: &Survey,
@@ -48,6 +50,7 @@ fn lasting_difference(
     if !may_be_unseen && usual == swapped {
         return Err(Cleared);
     }
+    // The states are taken twice, `SLACK` frames apart, and a difference must show both times.
     let mut ends = Vec::new();
     for frames in [frames, SLACK] {
         if let Some(failure) = runs.advance(frames)? {
@@ -56,13 +59,13 @@ fn lasting_difference(
         ends.push(runs.states());
     }
     let lateness = SLACK as f64 * seconds(replayer.play.period.max(replayer.play.fixed_step));
-    let counts = |difference: &StateDifference| {
+    let is_significant = |difference: &StateDifference| {
         let field = &difference.field;
         compare::is_alive(&start, &field.owner)
             && !replayer.is_unstable(field)
             && difference.gap().is_none_or(|gap| gap > lateness * survey.speeds.of(field))
     };
-    let differences = |nth: usize| compare::differing_fields(&ends[nth][0], &ends[nth][1]).filter(counts);
+    let differences = |nth: usize| compare::differing_fields(&ends[nth][0], &ends[nth][1]).filter(is_significant);
     let sooner: Vec<StateDifference> = differences(0).collect();
     if let Some(later) = differences(1).find(|later| sooner.iter().any(|other| other.field == later.field)) {
         return Ok(Ending::Differs(later.sentence(), Some(later.field)));
@@ -72,8 +75,8 @@ fn lasting_difference(
     Ok(Ending::Differs(sentence, None))
 }
 
-/// Tests the pair at one moment, which differs for each round. `None` if the two do not run in one frame at any of this
-/// round's moments.
+/// Tests the pair at one frame, which differs for each round. Returns `None` if the two do not both run, in an
+/// undeclared order, in any of this round's frames.
 fn judge(replayer: &Replayer, survey: &Survey, pair: &[Actor; 2], round: usize) -> Option<Tested<Finding>> {
     /// How many frames are candidates. Each round has a few, in case the two do not both run in the first.
     const LOOKED_AT: usize = 4 * ROUNDS;
@@ -85,17 +88,13 @@ fn judge(replayer: &Replayer, survey: &Survey, pair: &[Actor; 2], round: usize) 
     let touching: Vec<u64> =
         touching.flat_map(|(_, examples)| examples.pick(ROUNDS - 1)).map(|(frame, ..)| *frame).collect();
     let others = in_turns(behaviours.flat_map(|(_, behaviours)| behaviours.values()));
-    let mut frames: Vec<u64> = Vec::new();
-    for frame in touching.iter().chain(others.into_iter().map(|(frame, _)| frame)) {
-        if frames.len() < LOOKED_AT && !frames.contains(frame) {
-            frames.push(*frame);
-        }
-    }
-    // What the survey saw pass between the two has had its own tests. And two that draw from one generator get each
-    // other's numbers when they are swapped, which changes the play and not the odds.
+    let frames = touching.iter().chain(others.into_iter().map(|(frame, _)| frame)).copied();
+    // If the survey saw the two share a field, other tests have judged that. And if both draw random numbers, a swap
+    // gives each the other's, which changes the outcome but is no bug.
     let is_accounted_for = !touching.is_empty()
         || groups.iter().all(|group| group.is_some_and(|group| survey.random_users.contains(&group)));
-    for frame in frames.into_iter().skip(round).step_by(ROUNDS) {
+    let mut seen = FxHashSet::default();
+    for frame in frames.filter(|frame| seen.insert(*frame)).take(LOOKED_AT).skip(round).step_by(ROUNDS) {
         let traced = match replayer.trace(frame) {
             Ok(traced) => traced,
             Err(halt) => return Some(Err(halt.into())),
@@ -121,6 +120,7 @@ pub fn check(context: &Context, survey: &Survey, known: &Verdicts) -> Result<Ver
     let mut verdicts = Verdicts::default();
     let mut pairs = context.subject.ambiguities();
     pairs.retain(|pair| {
+        // Only a finding about frame rate has a `cause`, and that says nothing about order.
         let is_blamed =
             |finding: &Finding| finding.cause.is_none() && pair.iter().all(|actor| finding.names.contains(&actor.name));
         !known.findings.iter().any(is_blamed)
@@ -134,12 +134,12 @@ pub fn check(context: &Context, survey: &Survey, known: &Verdicts) -> Result<Ver
     for (nth, test) in tests {
         rounds[nth].push(test);
     }
-    let mut left = 0;
+    let mut over_budget = 0;
     let mut harmless = 0;
     let mut never_met = 0;
     for (pair, rounds) in pairs.iter().zip(rounds) {
         if rounds.is_empty() {
-            left += 1;
+            over_budget += 1;
         } else if rounds.iter().all(Option::is_none) {
             never_met += 1;
         } else {
@@ -156,7 +156,8 @@ pub fn check(context: &Context, survey: &Survey, known: &Verdicts) -> Result<Ver
             }
         }
     }
-    let gaps = [(never_met, "the two were not seen to run in one frame"), (left, "replaying them would take too long")];
+    let gaps =
+        [(never_met, "the two were not seen to run in one frame"), (over_budget, "replaying them would take too long")];
     for (count, why) in gaps.into_iter().filter(|(count, _)| *count > 0) {
         verdicts.untested.push(Untested::new(words::count(count, "ambiguous pair"), why));
     }

@@ -1,8 +1,10 @@
-//! Makes the fixes of order agree with each other, for an engine in which each fix declares an order. A user applies
-//! them all, so together they must make no cycle, and none may undo what another cures.
+//! Makes the suggested fixes for order bugs agree with each other, in an engine such as Bevy, where each fix declares
+//! that one system runs before another. A user applies them all, so together they must form no cycle, and none may undo
+//! another.
 //!
-//! `examine` calls this on the findings of each test of order. A *lag* is a `stale-read` finding, and a fix is a
-//! `Patch`.
+//! `examine` calls this on the findings of each test of order. A fix is a `Patch`. A *lag* is a `stale-read` finding,
+//! such as a camera that runs before the player moves, and a *race* is two systems whose undeclared order decides the
+//! outcome.
 
 use crate::check::replay::{Context, Replayer};
 use crate::check::report::{Finding, FindingKind};
@@ -11,7 +13,7 @@ use crate::subject::{Call, Fit, Patch};
 /// The share of the check's budget for replaying the fixes together, at one frame each.
 const BUDGET_SHARE: f64 = 0.01;
 
-/// Whether the finding's fix puts its two calls in the same order beside the `accepted` fixes as it does alone.
+/// Whether the finding's fix puts its two calls in the same order together with the `accepted` fixes as it does alone.
 fn holds_beside(replayer: &Replayer, finding: &Finding, fix: &Patch, accepted: &[Patch]) -> bool {
     let edits = accepted.iter().chain([fix]).flat_map(|patch| patch.edits.iter().cloned()).collect();
     let order = |patch: &Patch| {
@@ -21,7 +23,8 @@ fn holds_beside(replayer: &Replayer, finding: &Finding, fix: &Patch, accepted: &
     order(&Patch { edits, ..Patch::default() }) == order(fix)
 }
 
-/// Returns those of the `new` findings that the fixes of the `earlier` ones, and of each other, leave to be fixed.
+/// Returns the `new` findings that still need fixing once the fixes of the `earlier` ones, and of each other, are
+/// applied. A finding whose fix stops working among the others loses that fix.
 pub fn combine_fixes(context: &Context, earlier: &[Finding], mut new: Vec<Finding>) -> Vec<Finding> {
     let subject = context.subject;
     if !subject.abilities().has_ambiguous_order {
@@ -53,7 +56,7 @@ pub fn combine_fixes(context: &Context, earlier: &[Finding], mut new: Vec<Findin
                 other.details.push(format!("The same change settles this too: {}.", finding.message));
             }
         }
-        // What is left is a lag whose fix would close a loop of systems, and in a loop some read has to be late.
+        // Any other finding is a lag whose fix would close a cycle. It is dropped, since some read must be late.
     }
     kept
 }

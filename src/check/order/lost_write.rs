@@ -1,13 +1,13 @@
-//! Tests for `lost-write`: a change is overwritten, before anything reads it, by a write that ignores the old value.
-//! `order::check` runs it on the survey's suspects. Most of the code rules out overwrites that are meant, such as a
-//! default, a clamp or a restarted stopwatch.
+//! Tests for `lost-write`: a change is overwritten, before anything reads it, by a write that ignores the old value. A
+//! knockback, `vx -= 5`, is lost if the player's controller then sets `vx` outright. Most of the code rules out
+//! overwrites that are intended, such as a default, a clamp or a restarted stopwatch.
 //!
-//! The *survey* is the one traced replay of the whole play, and a *site* is one hook of a kind of entity, or a task. A
-//! `Trial` replays one call with a field changed, to learn whether that call uses the field or overwrites it.
+//! The suspects come from the *survey*, the traced replay of the recorded play. Each has a *changer* and an
+//! *overwriter*, and a *site* is the code of either: one hook of a kind of entity, or a task. A `Trial` replays one
+//! call with a field changed, to learn whether that call uses the field, adds to it or overwrites it.
 
 use crate::check::replay::{Context, Replayer, Traced, Trial, compare, top, without_axis};
-use crate::check::report::{Finding, FindingKind, Replayed, Tested, Verdicts, allow, any_of};
-use crate::check::report::{Halt, Unproved::Cleared};
+use crate::check::report::{Finding, FindingKind, Halt, Replayed, Tested, Unproved::Cleared, Verdicts, allow, any_of};
 use crate::check::survey::{Graph, Overwrite, Site, Survey};
 use crate::error::Result;
 use crate::subject::{Call, Change, Problem, Role, TraceLevel, Write, seconds};
@@ -39,13 +39,14 @@ pub fn check(context: &Context, survey: &Survey, verdicts: &mut Verdicts) -> Res
     let candidates: Vec<_> = survey.overwrites.examples.iter().collect();
     let share = context.share_for_order(BUDGET_SHARE);
     let results = context.each(&candidates, share, |replayer, ((site, overwriter, field), examples)| {
-        let counts = |example: &&Overwrite| {
-            example.change.0 == example.loss.0 || !is_an_output(&survey.graph, example, *site, *overwriter)
+        let is_suspect = |example: &&Overwrite| {
+            let is_in_one_frame = example.change.0 == example.loss.0;
+            is_in_one_frame || !is_an_output(&survey.graph, example, *site, *overwriter)
         };
         let what = format!("whether `{}` overwrites changes to `{field}`", survey.graph.name(overwriter.0));
         // A finding that `allow` covers is set aside, so that it does not hide another in the same code.
         let mut allowed = None;
-        let verdict = replayer.try_examples(&what, examples.iter().filter(counts).take(EXAMPLES), |example| {
+        let verdict = replayer.try_examples(&what, examples.iter().filter(is_suspect).take(EXAMPLES), |example| {
             let writes = survey.overwrites.counts.get(&(example.field.clone(), *site)).copied().unwrap_or_default();
             let found = prove(replayer, example, writes.frames, writes.overwritten.min(writes.frames))?;
             if allow::covers_finding(replayer.allows, &found.finding) {
@@ -71,8 +72,8 @@ pub fn check(context: &Context, survey: &Survey, verdicts: &mut Verdicts) -> Res
     Ok(found)
 }
 
-/// Whether the field is worked out afresh in every frame for the program to read: nothing in the game uses it but
-/// those that adjust it, and the overwriter does nothing else. A change that lasts to the frame's end is then not lost.
+/// Whether the field is recomputed in every frame for code outside the game to read: only its writers read it, and the
+/// overwriter writes nothing that the changer does not. A change that lasts to the frame's end is then not lost.
 fn is_an_output(graph: &Graph, example: &Overwrite, changer: Site, overwriter: Site) -> bool {
     let writes = |group, slot| graph.writers_of(slot).any(|site| site.0 == group);
     let field = top(&example.field.1);
@@ -94,6 +95,7 @@ fn prove(replayer: &Replayer, example: &Overwrite, written: usize, lost: usize) 
     let (changer, overwriter) = (first.call(example.change.1)?, second.call(example.loss.1)?);
     let (owner, path) = &example.field;
     let (change, overwrite) = changer.write_to(*owner, path).zip(overwriter.write_to(*owner, path)).ok_or(Cleared)?;
+    // The engine may use a field between frames, as it draws a colour, without any trace of the read.
     let is_shown = first.frame != second.frame && replayer.subject.is_read_between_frames(change);
     if is_shown || !replayer.subject.minds_order(overwriter, changer) {
         return Err(Cleared);
@@ -104,38 +106,42 @@ fn prove(replayer: &Replayer, example: &Overwrite, written: usize, lost: usize) 
     if is_a_tick && (written < STEADY || lost < written) {
         return Err(Cleared);
     }
-    let (before, after) = (Trial::new(replayer, &first, changer), Trial::new(replayer, &second, overwriter));
-    if !after.overwrites(change)? {
+    let changer_trial = Trial::new(replayer, &first, changer);
+    let overwriter_trial = Trial::new(replayer, &second, overwriter);
+    if !overwriter_trial.overwrites(change)? {
         return Err(Cleared);
     }
-    // A controller overwrites in every call and a respawn does not. A default is set in every call and a teleport is
-    // not.
-    let is_habit = |frame: u64, call: &Call| overwrites_again(replayer, frame, call, change);
-    let is_relative = before.follows(change)?;
-    let is_meant = if is_relative {
-        lost * OFTEN_LOST_ONE_IN >= written || is_habit(second.frame, overwriter)?
+    let repeats = |frame: u64, call: &Call| overwrites_again(replayer, frame, call, change);
+    let is_relative = changer_trial.follows(change)?;
+    // A relative change (`+=`) should last if it is lost often, or to code that overwrites in every call, as a
+    // controller does and a respawn does not. A value that is set outright should last only if it is set once and then
+    // lost to such code, as a teleport is. One that is set in every call is a default.
+    let should_last = if is_relative {
+        lost * OFTEN_LOST_ONE_IN >= written || repeats(second.frame, overwriter)?
     } else {
-        before.overwrites(change)? && !is_habit(first.frame, changer)? && is_habit(second.frame, overwriter)?
+        changer_trial.overwrites(change)? && !repeats(first.frame, changer)? && repeats(second.frame, overwriter)?
     };
-    // A call that adds to a speed and then moves by it has used its own change.
-    // A teleport that also tells the controller where it now is comes through that way.
+    // The change may reach the overwriter through another field, as when a teleport also tells the controller its new
+    // position.
     let is_passed_on = || {
         let others = changer.writes.iter().filter(|other| *other != change && overwriter.may_read(other));
         any_of(others.filter(|other| other.unseen_words().is_none()), |other: &Write| {
-            let undone = after.with(other, &other.from)?;
+            let undone = overwriter_trial.with(other, &other.from)?;
             Ok(undone.call.write_to(*owner, path).map(|write| &write.to) != Some(&overwrite.to))
         })
     };
-    let is_lost = is_meant
+    // The changer may use its own change, as when it adds to a speed and then moves by it.
+    let is_lost = should_last
         && !is_passed_on()?
-        && !before.uses(change)?
-        && !after.uses(change)?
+        && !changer_trial.uses(change)?
+        && !overwriter_trial.uses(change)?
         && !is_read_between(replayer, example, change)?
         && !reaches_the_engine(replayer, &first, changer, change)?;
     if !is_lost {
         return Err(Cleared);
     }
-    let kept = before.with(change, &overwrite.to)?.value;
+    // Nothing is lost if the change would make no difference even after the overwrite.
+    let kept = changer_trial.with(change, &overwrite.to)?.value;
     if kept == overwrite.to {
         return Err(Cleared);
     }
@@ -196,13 +202,13 @@ fn is_read_between(replayer: &Replayer, example: &Overwrite, change: &Write) -> 
     Ok(false)
 }
 
-/// Whether the engine moves the field's owner differently without the change. It reads into state of its own, as a
-/// physics library takes a force, so only the outcome shows that.
+/// Whether the engine moves the field's owner differently if the changer does not run. A physics library may copy a
+/// force into state of its own, which no trace shows, so only the outcome can tell.
 fn reaches_the_engine(replayer: &Replayer, traced: &Traced, changer: &Call, change: &Write) -> Replayed<bool> {
     /// A force shows in a position within this many frames.
     const FRAMES: usize = 3;
-    let engines = traced.calls.iter().filter(|call| call.role == Role::Engine).flat_map(|call| &call.writes);
-    let moved: Vec<&Write> = engines.filter(|write| write.owner.id == change.owner.id).collect();
+    let by_the_engine = traced.calls.iter().filter(|call| call.role == Role::Engine).flat_map(|call| &call.writes);
+    let moved: Vec<&Write> = by_the_engine.filter(|write| write.owner.id == change.owner.id).collect();
     let ending = |changes: &[Change]| -> Replayed<Vec<Option<Value>>> {
         let mut run = replayer.run(traced.frame - 1, None)?;
         run.step(None, changes, TraceLevel::Nothing)?;

@@ -1,9 +1,11 @@
-//! Tests for `order-race`: only list position, or equal sort and priority, orders two calls, and swapping them changes
-//! the outcome or makes the game fail. Such calls are called *tied*. `order::check` runs this on the survey's suspects,
-//! and the test of ambiguous systems shares its replays and its wording.
+//! Tests for `order-race`: the game never declares the order of two calls, yet swapping them changes the outcome or
+//! makes the game fail. For example, player 1 wins every tie only by being first in the entity list. `order::check`
+//! runs this on the suspects from the *survey*, the traced replay of the recorded play, and the test of ambiguous
+//! systems shares its replays and its wording.
 //!
-//! A *call* is one run of an entity's or a task's code, and the *survey* is the one traced replay of the whole play. A
-//! *duel* is a race in which an entity kills one of its own kind, which then makes no call to compare with.
+//! A *call* is one run of an entity's or a task's code. Two calls are *tied* if their order is an accident: of their
+//! places in a list, or of tasks having the same `sort` and `priority`, the numbers that order a frame. A *duel* is a
+//! race in which an entity kills one of its own kind, which then makes no call to compare with.
 
 use crate::check::replay::compare::{self, StateDifference};
 use crate::check::replay::{Context, Field, Replayer, Runner, Traced, Trial};
@@ -22,8 +24,9 @@ const TIED_SHARE: f64 = 0.06;
 const DUEL_SHARE: f64 = 0.01;
 /// The most duels that are tried for one piece of code, which keeps them within their small share.
 const DUEL_EXAMPLES: usize = 8;
-/// The contested field is the one reported if its relative difference is above this, and so clear of rounding.
-const LEAST_HINTED_DIFFERENCE: f64 = 1e-4;
+/// The field that the two calls clash over is the one reported if its relative difference is above this, and so more
+/// than rounding.
+const LEAST_CLASH_SIZE: f64 = 1e-4;
 
 /// The most examples that are tried for one pair. It is high, since two calls may commute in most frames.
 const EXAMPLES: usize = 100;
@@ -62,7 +65,7 @@ impl<'a> BothOrders<'a> {
         Ok(Self { replayer, usual, swapped, changes: orders(tie) })
     }
 
-    /// Runs so many frames of both, and returns the failure that only the swap brings about, if there is one.
+    /// Runs this many frames of both, and returns the failure that only the swap brings about, if there is one.
     pub fn advance(&mut self, frames: usize) -> Replayed<Option<Failure>> {
         for _ in 0..frames {
             let [keep, swap] = std::mem::take(&mut self.changes);
@@ -99,7 +102,7 @@ pub fn orders(tie: Tie) -> [Vec<Change>; 2] {
     [vec![swap.clone(), Change::Before(tie.first, tie.second)], vec![swap]]
 }
 
-/// Returns the races, one for each cause, but for those that a finding in `explained` covers. What could not be tested
+/// Returns the races, one for each cause, except those that a finding in `explained` covers. What could not be tested
 /// goes into `verdicts`.
 pub fn check(
     context: &Context,
@@ -161,7 +164,8 @@ fn prove_duel(replayer: &Replayer, (frame, index, victim): (u64, usize, EntityId
     let traced = replayer.trace(frame)?;
     let first = traced.call(index)?;
     let tie = Tie { first: first.actor().id, second: victim, by: TiedBy::List };
-    let swapped = replayer.trace_with(frame, None, &orders(tie)[1])?;
+    let [_, swap] = orders(tie);
+    let swapped = replayer.trace_with(frame, None, &swap)?;
     let strikes_first =
         |call: &&Call| call.actor().id == victim && links::killed_of_its_kind(call).any(|id| id == tie.first);
     let second =
@@ -170,8 +174,9 @@ fn prove_duel(replayer: &Replayer, (frame, index, victim): (u64, usize, EntityId
     Ok(describe(replayer, &traced, [first, second], tie, &Clash::BothChange(None), &ending))
 }
 
-/// Whether the two writes are an event and what takes it in: an impulse and the code that steps the field, or an
-/// addition and the code that uses and clears it. Either way round, the event has the same effect a frame apart.
+/// Whether one call hands the other an event through `field`: an impulse for the code that integrates the field, an
+/// addition for the code that uses and clears it, or an item for a queue. That is no race, since in either order the
+/// event has the same effect, at most a frame apart.
 fn is_handed_over(replayer: &Replayer, traced: &Traced, a: &Call, b: &Call, field: &Field) -> Replayed<bool> {
     if a.actor().kind == b.actor().kind {
         return Ok(false);
@@ -185,9 +190,11 @@ fn is_handed_over(replayer: &Replayer, traced: &Traced, a: &Call, b: &Call, fiel
         if taking.overwrites(given)? {
             return Ok(taking.uses(given)? && giving.follows(given)?);
         }
-        let is_owners = taker.actor().id == field.owner.id;
-        let steps = is_owners || replayer.keeps_writing(traced.frame, taker, given)?;
-        Ok(steps && ((is_owners && giving.follows(given)?) || !replayer.keeps_writing(traced.frame, giver, given)?))
+        // The taker must own the field or update it all the time. The giver must add to an owner's field, or act once.
+        let taker_owns_it = taker.actor().id == field.owner.id;
+        let keeps_writing = |call| replayer.keeps_writing(traced.frame, call, given);
+        let integrates = taker_owns_it || keeps_writing(taker)?;
+        Ok(integrates && ((taker_owns_it && giving.follows(given)?) || !keeps_writing(giver)?))
     })
 }
 
@@ -201,7 +208,8 @@ fn empties_a_queue(replayer: &Replayer, traced: &Traced, given: &Write, taker: &
     Ok(left.bare().children().len() < after.len())
 }
 
-/// The same for an event that the played order puts off to the next frame, as a screen wrap that runs before the move.
+/// Like `is_handed_over`, but with the two calls swapped. The played order may put the event off to the next frame, as
+/// when a screen wrap runs before the move.
 fn is_handed_over_if_swapped(
     replayer: &Replayer,
     traced: &Traced,
@@ -223,26 +231,27 @@ fn clash(replayer: &Replayer, frame: u64, tie: Tie, a: &Call, b: &Call) -> Teste
     let swapped = replayer.trace_with(frame, None, &swap)?;
     let (a_first, b_first) = usual.counterpart(a).zip(swapped.counterpart(b)).ok_or(Cleared)?;
     let (b_second, a_second) = (usual.counterpart(b), swapped.counterpart(a));
-    // The calls as they come in the played order, and then in the swapped one.
+    // In the played order `a` is first and `b` second, and in the swapped one it is the reverse.
     let calls = [Some(a_first), b_second, Some(b_first), a_second];
     let is_killed =
         |write: &Write| calls.into_iter().flatten().flat_map(Call::killed).any(|dead| dead.id == write.owner.id);
     let by_a = a_first.writes.iter().chain(a_second.iter().flat_map(|call| &call.writes));
     let indexes = calls.map(|call| call.map(compare::index).unwrap_or_default());
+    // A field is contested if both write it, and the two orders leave it at values that differ by more than rounding.
     let contested = by_a.filter(|write| !is_killed(write)).find(|write| {
         let writes = indexes.each_ref().map(|index| index.get(&(write.owner.id, &*write.path)).copied());
-        let Some(start) = writes[0].or(writes[2]).or(writes[1]).or(writes[3]).map(|write| &write.from) else {
-            return false;
-        };
-        let [got, other] = [0, 2].map(|first| writes[first + 1].or(writes[first]).map_or(start, |write| &write.to));
+        let [a_first, b_second, b_first, a_second] = writes;
+        let Some(earliest) = a_first.or(b_first).or(b_second).or(a_second) else { return false };
+        let last_writes = [b_second.or(a_first), a_second.or(b_first)];
+        let [got, other] = last_writes.map(|last| last.map_or(&earliest.from, |write| &write.to));
         let sizes = writes.iter().flatten().flat_map(|write| [&write.from, &write.to]).filter_map(Value::number);
-        writes[1].or(writes[2]).is_some()
-            && !compare::alike_at(got, other, sizes.fold(0.0, |most, n| n.abs().max(most)))
+        let b_writes_it = b_second.or(b_first).is_some();
+        b_writes_it && !compare::alike_at(got, other, sizes.fold(0.0, |most, n| n.abs().max(most)))
     });
     if let Some(write) = contested {
         return Ok(Clash::OneField(Field::of(write)));
     }
-    // One that is missing was killed before its turn.
+    // A call that is missing when it should come second was killed before its turn.
     let changes = |first: &Call, second: Option<&Call>| {
         second.is_none_or(|second| {
             !compare::same_lives(first, second) || compare::differing_write(first, second).is_some()
@@ -254,9 +263,15 @@ fn clash(replayer: &Replayer, frame: u64, tie: Tie, a: &Call, b: &Call) -> Teste
     if both_change { Ok(Clash::BothChange(field)) } else { Err(Cleared) }
 }
 
-/// Replays the whole frame in both orders, and says how it ends differently: in the field `hint` if that differs, or
-/// else in the one that differs most.
-fn outcome(replayer: &Replayer, frame: u64, patch: Option<&Patch>, tie: Tie, hint: Option<&Field>) -> Tested<Ending> {
+/// Replays the whole frame in both orders, and says how it ends differently: in the `preferred` field if that differs,
+/// or else in the one that differs most.
+fn outcome(
+    replayer: &Replayer,
+    frame: u64,
+    patch: Option<&Patch>,
+    tie: Tie,
+    preferred: Option<&Field>,
+) -> Tested<Ending> {
     let mut runs = BothOrders::before(replayer, frame, patch, tie)?;
     let start = runs.usual_states();
     if let Some(failure) = runs.advance(1)? {
@@ -269,13 +284,14 @@ fn outcome(replayer: &Replayer, frame: u64, patch: Option<&Patch>, tie: Tie, hin
         }
         [usual, swapped] = runs.states();
     }
-    let counts = |difference: &StateDifference| {
+    let is_significant = |difference: &StateDifference| {
         compare::is_alive(&start, &difference.field.owner) && !replayer.is_unstable(&difference.field)
     };
     let size = |part: &StateDifference| {
-        if hint == Some(&part.field) && part.size() > LEAST_HINTED_DIFFERENCE { f64::INFINITY } else { part.size() }
+        if preferred == Some(&part.field) && part.size() > LEAST_CLASH_SIZE { f64::INFINITY } else { part.size() }
     };
-    match compare::differing_fields(&usual, &swapped).filter(counts).max_by(|a, b| size(a).total_cmp(&size(b))) {
+    match compare::differing_fields(&usual, &swapped).filter(is_significant).max_by(|a, b| size(a).total_cmp(&size(b)))
+    {
         Some(difference) => Ok(Ending::Differs(difference.sentence(), Some(difference.field))),
         None => Ok(Ending::Differs(compare::differing_lives(&start, &usual, &swapped).ok_or(Cleared)?, None)),
     }
@@ -288,7 +304,7 @@ fn prove(replayer: &Replayer, (frame, a, b): (u64, usize, usize)) -> Tested<Find
     let tie = replayer.subject.tie(first, second, &traced.calls).ok_or(Cleared)?;
     let (clash, ending) = match clash(replayer, frame, tie, first, second) {
         Ok(clash) => {
-            let hint = match &clash {
+            let preferred = match &clash {
                 Clash::OneField(field)
                     if is_handed_over(replayer, &traced, first, second, field)?
                         || is_handed_over_if_swapped(replayer, &traced, first, second, field)? =>
@@ -298,7 +314,7 @@ fn prove(replayer: &Replayer, (frame, a, b): (u64, usize, usize)) -> Tested<Find
                 Clash::OneField(field) => Some(field),
                 Clash::BothChange(field) => field.as_ref(),
             };
-            let ending = outcome(replayer, frame, None, tie, hint)?;
+            let ending = outcome(replayer, frame, None, tie, preferred)?;
             (clash, ending)
         }
         // It is a race if the other order fails and the played one does not.
@@ -392,8 +408,8 @@ pub fn describe(
     finding
 }
 
-/// The patch that double-buffers `kind`. It is offered only if the game then runs without failing, and swapping the two
-/// no longer changes a frame.
+/// The patch that double-buffers `kind`, so that its entities read each other's state from before any of them was
+/// updated. It is offered only if the game then runs without failing, and swapping the two no longer changes a frame.
 fn double_buffering(replayer: &Replayer, frame: u64, tie: Tie, kind: &str) -> Option<Patch> {
     /// The patch is run in stretches of this many frames, and the swap is tried at the start of each.
     const STRETCH: u64 = 15;

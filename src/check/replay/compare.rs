@@ -1,9 +1,10 @@
-//! Compares the states, calls and drawings of two replays, and puts the differences into words. The tests use it to
-//! decide whether an experiment changed anything. In names, `got` is of the replay as played and `other` is of the
-//! experiment. Values are *unequal* if any bit differs, and *alike* if only the rounding of floats does.
+//! Compares the states, calls and drawings of two replays, and puts the differences into words, as in "`camera.x` is
+//! 1060, not 1055". The tests use it to decide whether an experiment, such as swapping two systems, changed anything.
+//! Throughout, `got` is from the replay as played and `other` is from the experiment. Values are *unequal* if any bit
+//! differs, *alike* if only the rounding of floats does, and *differing* if they are not alike.
 //!
-//! A `Call` is one run of an entity's or a task's code, and its *lives* are what it spawned, killed or told the loop to
-//! do.
+//! A `Call` is one run of an entity's or a task's code. Its *lives* are its lifecycle events: spawns, kills and
+//! commands to the game loop.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -24,10 +25,10 @@ const LEAST_SCALE: f64 = 1e-3;
 /// Entities and tasks with their states, in the order of their ids.
 pub type States = [(Actor, Value)];
 
-/// Whether two numbers agree but for rounding, in sums whose terms are as large as `scale`. `single` says that they
+/// Whether two numbers agree but for rounding, in sums whose terms are as large as `scale`. `is_f32` says that they
 /// were computed as `f32`.
-pub fn near(a: f64, b: f64, scale: f64, single: bool) -> bool {
-    let precision = if single { F32_PRECISION } else { F64_PRECISION };
+pub fn near(a: f64, b: f64, scale: f64, is_f32: bool) -> bool {
+    let precision = if is_f32 { F32_PRECISION } else { F64_PRECISION };
     a == b
         || (a.is_nan() && b.is_nan())
         || (a - b).abs() <= precision * a.abs().max(b.abs()).max(scale).clamp(LEAST_SCALE, f64::MAX)
@@ -71,7 +72,7 @@ impl StateDifference {
         gap(&self.got, &self.other)
     }
 
-    /// From 0 for none to 1 for values that have nothing in common.
+    /// The relative difference, from 0 for none to 1 for opposite signs or for values that are not numbers.
     pub fn size(&self) -> f64 {
         let numbers = self.got.number().zip(self.other.number());
         numbers.map_or(1.0, |(a, b)| ((a - b).abs() / (a.abs() + b.abs())).min(1.0))
@@ -110,13 +111,10 @@ pub fn tell_apart(a: &Value, b: &Value) -> (String, String) {
 fn same_change(a: &Write, b: &Write) -> bool {
     let numbers = |write: &Write| write.from.number().zip(write.to.number());
     let same_amount = numbers(a).zip(numbers(b)).is_some_and(|((a_from, a_to), (b_from, b_to))| {
-        let is_whole = matches!((&a.to, &b.to), (Value::Int(_), Value::Int(_)));
+        let are_integers = matches!((&a.to, &b.to), (Value::Int(_), Value::Int(_)));
         let (first, second) = (a_to - a_from, b_to - b_from);
-        if is_whole {
-            first == second
-        } else {
-            near(first, second, a_to.abs().max(b_to.abs()), matches!(a.to, Value::F32(_)))
-        }
+        let scale = a_to.abs().max(b_to.abs());
+        if are_integers { first == second } else { near(first, second, scale, matches!(a.to, Value::F32(_))) }
     });
     same_amount || alike(&a.to, &b.to)
 }
@@ -137,13 +135,15 @@ pub fn differing_write_among(got: &Call, other: &Call, counts: impl Fn(&Write) -
     got.writes.iter().chain(&other.writes).filter(|write| counts(write)).find_map(|write| {
         let key = (write.owner.id, &*write.path);
         let (a, b) = (in_got.get(&key).copied(), in_other.get(&key).copied());
+        // A write that only one of the two makes is no difference if it changes the field by mere rounding.
         let same = a.zip(b).map_or_else(|| alike(&write.from, &write.to), |(a, b)| same_change(a, b));
         let value = |made: Option<&Write>| made.map_or(&write.from, |made| &made.to).clone();
         (!same).then(|| StateDifference { field: Field::of(write), got: value(a), other: value(b) })
     })
 }
 
-/// Whether both calls spawn, kill and control the same things, send as many effects, and return the same `Flow`.
+/// Whether both calls spawn the same kinds, kill and command the same things, send as many sounds and other effects,
+/// and agree on whether their task goes on.
 pub fn same_lives(a: &Call, b: &Call) -> bool {
     let same = |(a, b): (&LifecycleEvent, &LifecycleEvent)| match (a, b) {
         (LifecycleEvent::Spawned(a, _), LifecycleEvent::Spawned(b, _)) => a.kind == b.kind,
@@ -155,7 +155,7 @@ pub fn same_lives(a: &Call, b: &Call) -> bool {
 }
 
 /// The first field that two replays of one call wrote differently, among the writes that `counts` accepts; or else the
-/// first that they gave differently to the same spawn.
+/// first that differs in an entity that both spawned.
 pub fn differing_result(got: &Call, other: &Call, counts: impl Fn(&Write) -> bool) -> Option<StateDifference> {
     let in_a_spawn = |pair: (&LifecycleEvent, &LifecycleEvent)| match pair {
         (LifecycleEvent::Spawned(actor, a), LifecycleEvent::Spawned(_, b)) => {
@@ -171,6 +171,7 @@ pub fn differing_result(got: &Call, other: &Call, counts: impl Fn(&Write) -> boo
 /// part.
 fn unequal_parts(owner: &Actor, got: &Value, other: &Value) -> impl Iterator<Item = StateDifference> {
     let mut changes = got.diff(other);
+    // Structs with different fields are diffed as one whole, so each is padded with the fields that it lacks.
     if let (Value::Struct(fields), Value::Struct(others), [whole]) = (got, other, &changes[..])
         && whole.path.is_empty()
     {
@@ -204,8 +205,8 @@ pub fn differing_fields<'a>(got: &'a States, other: &'a States) -> impl Iterator
     unequal_fields(got, other).filter(|difference| !alike(&difference.got, &difference.other))
 }
 
-/// A sentence on how two replays from `start` differ in who is alive. Entities spawned since are only counted, because
-/// their ids may differ.
+/// A sentence on how two replays from `start` differ in which entities are alive. Those spawned since are only counted,
+/// because their ids may differ.
 pub fn differing_lives(start: &States, got: &States, other: &States) -> Option<String> {
     if let Some((actor, _)) = start.iter().find(|(actor, _)| is_alive(got, actor) != is_alive(other, actor)) {
         let fate = if is_alive(other, actor) { "lives, where it died" } else { "dies, where it lived" };
@@ -243,7 +244,7 @@ pub fn distance(a: [f32; 2], b: [f32; 2]) -> f32 {
     (a[0] - b[0]).hypot(a[1] - b[1])
 }
 
-/// Who is the first to be drawn differently, and how. The entities must be in the same order in both.
+/// The first entity that is drawn differently, and words for how. The entities must be in the same order in both.
 pub fn differing_drawing(a: &[(EntityId, Shape)], b: &[(EntityId, Shape)]) -> Option<(EntityId, String)> {
     let moved = |a: &Shape, b: &Shape| {
         coordinates(a).into_iter().zip(coordinates(b)).any(|(x, y)| !near(x.into(), y.into(), 0.0, true))
@@ -253,6 +254,7 @@ pub fn differing_drawing(a: &[(EntityId, Shape)], b: &[(EntityId, Shape)]) -> Op
     let Some(((owner, a), (_, b))) =
         a.iter().zip(b).find(|(a, b)| a != b && (moved(&a.1, &b.1) || restyled(&a.1, &b.1)))
     else {
+        // The shapes that both have agree, so only an extra one at the end can differ.
         let (owner, _) = a.get(b.len()).or(b.get(a.len()))?;
         return Some((*owner, "with other shapes".into()));
     };

@@ -1,12 +1,14 @@
-//! Names a field of one entity (`Field`), and the same field in every entity of its kind (`Key`). The tests use
-//! these to group what they see, so that one fault is reported once. A *path* is dotted, as in `pos.x`, and its owner
-//! is an `Actor`: an entity or a task.
+//! Names a field of one entity (`Field`), and the same field in every entity of its kind (`Key`). The tests group what
+//! they see by key, so that a fault in the `pos.x` of a hundred enemies is reported once. A *path* is dotted, as in
+//! `pos.x`, and its owner is an `Actor`: an entity, or a task such as a Bevy system.
 
 use crate::subject::{Actor, Call, Write};
 use crate::value::{Name, join};
 
 /// The path that stands for whether an entity is alive.
 pub const ALIVE: &str = "#";
+/// The path of an entity's whole state.
+pub const WHOLE: &str = "";
 
 /// An entity's kind or a task's name, and the [`pattern`] of a path.
 pub type Key = (Name, Name);
@@ -60,7 +62,7 @@ impl Write {
     }
 }
 
-/// The path with `*` for each index, as in `enemies.*.hp`.
+/// The path with `*` for each step that is a number or a tuple, such as a list index, as in `enemies.*.hp`.
 pub fn pattern(path: &Name) -> Name {
     let is_index = |step: &str| step.starts_with(|c: char| c.is_ascii_digit() || c == '-' || c == '(');
     if !path.split('.').any(is_index) {
@@ -69,14 +71,15 @@ pub fn pattern(path: &Name) -> Name {
     path.split('.').map(|step| if is_index(step) { "*" } else { step }).collect::<Vec<&str>>().join(".").into()
 }
 
-/// The top-level field that a path lies in.
+/// The top-level field that a path lies in: `pos` for `pos.x`.
 pub fn top(path: &str) -> Name {
     path.split('.').next().unwrap_or(path).into()
 }
 
-/// The pattern less its axis, so that `pos.x` and `pos.y`, or `vx` and `vy`, count as one field.
+/// The pattern without its axis letter, so that `pos.x` and `pos.y`, or `vx` and `vy`, count as one field.
 pub fn without_axis(path: &Name) -> Name {
     let whole = pattern(path);
+    // The letter is an axis in `pos.x`, `vx` and `speed_x`, but not in `max`.
     let is_vector = |stem: &&str| stem.rsplit('.').next().is_some_and(|last| last.len() <= 1 || last.ends_with('_'));
     // A `w` at the top is a width, and one inside is part of a quaternion.
     let fourth = whole.strip_suffix('w').filter(|stem| stem.ends_with('.'));

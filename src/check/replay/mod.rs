@@ -1,5 +1,6 @@
-//! The tools that every test uses: replays within a budget, replays of one call with a field changed, and comparisons
-//! of the results. Of the rest of `check`, it may use only `report`.
+//! The tools with which every test experiments on a recorded game: replays that are charged to a budget (`replayer`),
+//! replays of one call with a field changed (`trial`), and comparisons of the results (`compare`). Of the rest of
+//! `check`, it may use only `report`.
 
 pub mod compare;
 mod field;
@@ -8,7 +9,7 @@ mod progress;
 mod replayer;
 mod trial;
 
-pub use field::{ALIVE, Field, Key, pattern, top, without_axis};
+pub use field::{ALIVE, Field, Key, WHOLE, pattern, top, without_axis};
 pub use progress::Progress;
 pub use replayer::{Context, Replayer, Runner, SuspectedBug, Traced};
 pub use trial::{Effect, Trial};

@@ -19,6 +19,8 @@ pub fn map<T: Sync, R: Send>(threads: usize, items: &[T], work: impl Fn(&T) -> R
         let result = guarded(|| work(item));
         results.lock().unwrap_or_else(PoisonError::into_inner).push((index, result));
     };
+    // The sandbox, which keeps replayed game code from writing files or sending packets, is per thread. If the caller
+    // is in it, each worker must enter it too.
     let is_sandboxed = outside::is_replay();
     std::thread::scope(|scope| {
         for _ in 1..threads.min(items.len()) {

@@ -1,6 +1,6 @@
-//! Lets another thread, such as the editor's, see how far a check has got and what it has proved, and cancel it. A
-//! check has a fixed *budget* of work, of which each test gets a *share*, and the progress is how much of that has been
-//! spent.
+//! Lets another thread, such as the editor's, show a progress bar and early findings while a check looks for bugs, and
+//! cancel the check. A check has a fixed *budget* of replay work, of which each test gets a *share*, and the progress
+//! is how much of that has been spent.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Mutex, PoisonError};

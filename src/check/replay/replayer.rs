@@ -1,10 +1,11 @@
-//! Starts replays for the tests, and charges each to a budget of work. `Context` holds what the whole check shares, a
-//! `Replayer` is one test's share of the budget, and a `Runner` is one replay. Work is an estimate in nanoseconds that
-//! is made from counts, so it is the same on any machine.
+//! Starts the replays with which the tests experiment on a game, and charges each to a budget, so that a check ends in
+//! reasonable time. `Context` holds what the whole check shares, a `Replayer` spends one test's share of the budget
+//! (its *allowance*), and a `Runner` is one replay. The cost, or *work*, is in nanoseconds, but is estimated from
+//! counts and not measured, so a check tries the same things on any machine.
 //!
-//! The *play* is the recorded stretch that is checked, and the *subject* is the engine's side of it. A replay "from
-//! frame n" starts with the state after frame n. A `Call` is one run of an entity's or a task's code, and a `Patch` is
-//! a change to the game's settings or order.
+//! The *play* is the recorded stretch that is checked, and the `Subject` is the engine's interface for replaying it. A
+//! replay "from frame n" starts with the state after frame n. A `Call` is one run of an entity's or a task's code, a
+//! `Patch` is a change to the game's settings or order, and `Flicks` are the integer unit of time.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -36,10 +37,11 @@ const CALLS_THAT_KEEP_WRITING: usize = 2;
 /// A task runs continually, and not just now and then, if its dt is at most this many frames or fixed steps.
 const FREQUENT_TASK_FRAMES: Flicks = 2;
 
-/// Work is dealt into a fixed number of lanes, so that what is tried does not depend on the number of threads.
+/// Work is split into this many *lanes*, each with its own allowance, so that what is tried does not depend on the
+/// number of threads.
 const LANES: usize = 2;
 
-/// Something that may be a bug, with the moments of the play at which it can be tested.
+/// Something that may be a bug, with its *examples*: the places in the play at which it can be tested.
 pub struct SuspectedBug<E> {
     /// Its name in the report, in case it stays untested.
     what: String,
@@ -52,7 +54,7 @@ impl<E> SuspectedBug<E> {
     }
 }
 
-/// What all tests share: the game, its play, the `allow` list and the budget.
+/// What all tests share: the game, its play, the budget, and the `allow` list of findings that are intended.
 pub struct Context<'a> {
     pub subject: &'a dyn Subject,
     pub play: &'a Play,
@@ -80,7 +82,7 @@ impl<'a> Context<'a> {
         let focus = Focus::default();
         let frame_work = subject.run_from(play.last().saturating_sub(1), &focus, None).map_or(0, |mut run| {
             let before = run.work();
-            // Only the cost is wanted here. If the frame fails, the survey meets that too.
+            // Only the cost is wanted here. If the frame fails, a later replay reports that.
             let _ = run.step(None, &[], TraceLevel::Nothing);
             run.work() - before
         });
@@ -140,9 +142,9 @@ impl<'a> Context<'a> {
         self.replayer_for(share, self.allowance(share))
     }
 
-    /// A replayer that may do this much `work`, which counts as `share` in the check's progress.
+    /// A replayer that may do this much `work`, and that moves the progress bar by `share`.
     pub fn replayer_for(&self, share: f64, work: f64) -> Replayer<'_> {
-        Replayer { context: self, share, work, spent: Cell::new(0), base: RefCell::new(None) }
+        Replayer { context: self, share, allowance: work, spent: Cell::new(0), base: RefCell::new(None) }
     }
 
     /// Does `work` for each item, in a replayer of its own, on all threads. The replayers divide `share` between them.
@@ -224,7 +226,7 @@ pub struct Replayer<'a> {
     context: &'a Context<'a>,
     share: f64,
     /// The work that it may do.
-    work: f64,
+    allowance: f64,
     spent: Cell<u64>,
     /// A patch that is applied to every replay. See [`Replayer::under`].
     base: RefCell<Option<Patch>>,
@@ -240,14 +242,15 @@ impl<'a> Deref for Replayer<'a> {
 
 impl Drop for Replayer<'_> {
     fn drop(&mut self) {
+        // What is left of the share counts as done, so that the progress bar does not fall behind.
         self.progress.advance(self.share * (1.0 - self.used()).max(0.0));
     }
 }
 
 impl Replayer<'_> {
-    /// The part of its allowance that has gone.
+    /// The fraction of its allowance that has been spent, which may exceed 1.
     pub fn used(&self) -> f64 {
-        self.spent.get() as f64 / self.work
+        self.spent.get() as f64 / self.allowance
     }
 
     /// Whether to begin nothing new, because the allowance is used up or the check was cancelled.
@@ -280,7 +283,7 @@ impl Replayer<'_> {
         self.progress.advance(self.share * (self.used().min(1.0) - before));
     }
 
-    /// Does `work` as if the game had been played with `base`, from each replay's start on.
+    /// Calls `work`, and applies the patch `base` to every replay that it starts, before any patch of its own.
     pub fn under<R>(&self, base: Option<&Patch>, work: impl FnOnce() -> R) -> R {
         let outer = self.base.replace(base.cloned());
         let result = work();
@@ -317,6 +320,7 @@ impl Replayer<'_> {
             let end = self.play.last().min(start + length);
             outcome = outcome.and(visit(start, end));
             visited += (end - start) as usize;
+            // Having spent a third of the allowance, for example, it skips to a third of the way through the play.
             start = end.max(self.play.first + ((self.used() - used) * self.play.frames() as f64) as u64);
         }
         (visited, outcome.and(self.unless_cancelled()))
@@ -339,7 +343,7 @@ impl Replayer<'_> {
 
     /// The next times after `call` of `frame` that the same code runs, each with its frame.
     pub fn later_calls(&self, frame: u64, call: &Call, count: usize) -> Replayed<Vec<(u64, Call)>> {
-        /// How far ahead to look. A slow tier's next call comes within this time.
+        /// How far ahead to look. Even an entity that is updated only a few times a second runs within this time.
         const REACH: Flicks = SECOND * 3 / 4;
         let mut found = Vec::new();
         let end = self.play.frame_at(self.play.clock_at(frame) + REACH);
@@ -387,7 +391,7 @@ impl Runner<'_> {
         self.replayer.spend(self.run.work() - self.charged.replace(self.run.work()));
     }
 
-    /// Runs a frame for a test that also wants what it did before any failure.
+    /// Like `step`, but also returns what the frame did before any failure. Writes to unstable fields are left out.
     pub fn attempt(&mut self, dt: Option<Flicks>, changes: &[Change], level: TraceLevel) -> (Frame, Option<Failure>) {
         let (mut frame, failure) = match self.run.step(dt, changes, level) {
             Ok(frame) => (frame, None),
@@ -420,6 +424,7 @@ impl Runner<'_> {
         self.run.clock()
     }
 
+    /// Evaluates the `nth` of the conditions that the game says must always hold.
     pub fn rule(&mut self, nth: usize) -> RuleResult {
         self.run.rule(nth)
     }
@@ -460,7 +465,8 @@ pub struct Traced {
 }
 
 impl Traced {
-    /// The call that the survey saw at this index. A game that is not deterministic may not make it again.
+    /// The call at an index that was noted in an earlier replay. A game that is not deterministic may not make it
+    /// again.
     pub fn call(&self, index: usize) -> Replayed<&Call> {
         self.calls.get(index).ok_or_else(|| Halt::impossible(format!("frame {} does not repeat its calls", self.frame)))
     }
@@ -470,7 +476,7 @@ impl Traced {
         self.calls.iter().find_map(|call| call.write_to_same(write))
     }
 
-    /// This frame's counterpart of a call from another replay of it.
+    /// The same call in this replay of the frame, given `call` from another replay.
     pub fn counterpart(&self, call: &Call) -> Option<&Call> {
         self.calls.iter().find(|other| other.id() == call.id())
     }

@@ -1,6 +1,7 @@
-//! Replays one call with one field changed just before it, to learn whether the call uses, overwrites or adds to that
-//! field. The tests need this because a trace shows only that Rust code borrowed an entity, not which fields it read.
-//! To *nudge* a field is to give it a made-up value, to see whether anything depends on it.
+//! Replays one call (one run of an entity's or a task's code) with one field changed just before it, to learn whether
+//! the call uses, overwrites or adds to that field. A trace cannot tell: it shows only that Rust code borrowed an
+//! entity, and `vx = 3` looks the same in it as `vx += 1` from 2. Starting from another `vx` tells them apart. To
+//! *nudge* a field is to give it such a made-up value.
 
 use super::compare;
 use super::replayer::{Replayer, Traced};
@@ -32,31 +33,32 @@ pub struct Outcome {
 #[derive(PartialEq)]
 pub enum Effect {
     None,
-    /// It differed in what it spawned, killed or controlled, in the effects that it sent, or in its `Flow`.
-    Lives,
-    /// It wrote, spawned or drew something else.
-    Result,
+    /// It differed in its spawns, kills or commands to the loop, in the effects that it sent, or in whether it goes on.
+    Lifecycle,
+    /// It wrote, spawned or drew other values.
+    Values,
 }
 
-/// Values far from and near to `value`, on both sides, to see whether anything depends on it.
+/// Values near to and far from `value`, on both sides, and 0. If it is not a number, they are the old and new values of
+/// `field`.
 fn nudges(value: &Value, field: &Write) -> Vec<Value> {
     let Some(n) = value.number() else { return vec![field.from.clone(), field.to.clone()] };
     let far = FAR_NUDGE * n.abs().max(1.0);
     [n + 1.0, n - 1.0, n + far, n - far, 0.0].map(|n| value.with_number(n)).to_vec()
 }
 
-/// What is left of `path` inside `outer`.
+/// The rest of `path` if it lies within `outer`: `x` for `pos.x` in `pos`.
 fn inside<'a>(outer: &str, path: &'a str) -> Option<&'a str> {
     covers(outer, path).then(|| path[outer.len()..].trim_start_matches('.'))
 }
 
-/// Takes a failure of the game for a replay that could not be made. It is for a made-up value, which may be one that
-/// the game never has, such as an index out of range or a count beyond its limit.
+/// Turns a failure of the game into a replay that could not be made. The game is not to blame for failing on a made-up
+/// value, such as an index out of range.
 fn excuse_failure(halt: Halt) -> Halt {
     if let Halt::Failed(failure) = halt { Halt::Impossible(failure.error) } else { halt }
 }
 
-/// What one of `calls` last made the field, if any of them did.
+/// The last value that any of `calls` gave the field, by a write or by spawning its owner.
 fn last_value(calls: &[Call], field: &Write) -> Option<Value> {
     calls.iter().rev().find_map(|call| {
         let mut writes = call.writes.iter().filter(|write| write.owner.id == field.owner.id);
@@ -83,7 +85,8 @@ impl<'a> Trial<'a> {
         }
     }
 
-    /// The call with the field set to `value`. The error is [`Halt::Failed`] only if the call itself then fails.
+    /// Replays the call with the field set to `value`. The error is [`Halt::Failed`] only if the call itself then
+    /// fails.
     pub fn with(&self, field: &Write, value: &Value) -> Replayed<Outcome> {
         let id = self.call.id();
         let change =
@@ -102,16 +105,17 @@ impl<'a> Trial<'a> {
         Ok(Outcome { call, value, drawing: frame.drawing })
     }
 
-    /// How `changed` differs from `base`, or without one from the call as played. The field itself is not compared.
+    /// How `changed` differs from `base`, or from the call as played if that is `None`. The field itself is not
+    /// compared.
     pub fn effect(&self, field: &Write, base: Option<&Outcome>, changed: &Outcome) -> Effect {
         let (usual, drawing) = base.map_or((self.call, &self.traced.drawing), |base| (&base.call, &base.drawing));
         let is_another = |write: &Write| !write.overlaps(field.owner.id, &field.path);
         if !compare::same_lives(usual, &changed.call) {
-            Effect::Lives
+            Effect::Lifecycle
         } else if compare::differing_result(usual, &changed.call, is_another).is_some()
             || (usual.role == Role::Render && compare::differing_drawing(drawing, &changed.drawing).is_some())
         {
-            Effect::Result
+            Effect::Values
         } else {
             Effect::None
         }
@@ -123,7 +127,7 @@ impl<'a> Trial<'a> {
         let values = [field.to.clone(), field.from.clone()].into_iter().chain(nudges(&before, field));
         any_of(values.filter(|value| *value != before), |value| match self.with(field, &value) {
             Ok(changed) => Ok(self.effect(field, None, &changed) != Effect::None),
-            // It did not fail with the value that it had, so it goes by the field.
+            // It did not fail with the value that it had, so it depends on the field.
             Err(Halt::Failed(_)) => Ok(true),
             Err(halt) => Err(halt),
         })
@@ -131,7 +135,7 @@ impl<'a> Trial<'a> {
 
     /// Whether the call leaves the field at one value, whatever it held before.
     pub fn overwrites(&self, field: &Write) -> Replayed<bool> {
-        // Such a field has no value to set or to compare. The engine lists what cannot be seen as untested.
+        // A message, or a field that the engine cannot read, has no value to set or to compare.
         if field.is_unseen() || field.is_message() {
             return Ok(false);
         }

@@ -1,5 +1,6 @@
-//! Matches findings against the scene's `allow` list, in which an author declares a finding intended. The report drops
-//! what the list covers. The tests ask too, so that an allowed case does not hide another in the same code.
+//! Matches findings against the game's `allow` list, in which its author declares a reported bug intended, much as
+//! `#[allow]` does for a lint. The report drops what the list covers. The tests ask too, so that an allowed case, such
+//! as one camera that is meant to lag, does not hide another in the same code.
 
 use serde::{Deserialize, Serialize};
 
@@ -23,12 +24,12 @@ pub struct Allow {
 
 /// `*` matches any text and `?` any one character.
 fn glob(pattern: &str, text: &str) -> bool {
-    // A survey asks for every pair of calls, so a plain name is spared the allocation.
+    // This runs for every suspect pair of calls, so a name without wildcards is spared the allocation.
     if pattern.contains(['*', '?']) { wildmatch::WildMatch::new(pattern).matches(text) } else { pattern == text }
 }
 
-/// Whether an entry for `kind` has all of its patterns among `names`. A declared name also stands for its copies and
-/// for what it spawns, whose names begin with it.
+/// Whether an entry for `kind` has all of its patterns among `names`. A name such as `tower` also matches that entity's
+/// copies and what it spawns, which have names such as `tower#3`.
 fn covers<'a>(allows: &[Allow], kind: FindingKind, names: impl Iterator<Item = &'a str>) -> bool {
     let names: Vec<&str> = names.collect();
     let matches = |pattern: &str, name: &str| {
@@ -54,12 +55,13 @@ pub fn covers_finding(allows: &[Allow], finding: &Finding) -> bool {
 
 #[cfg(feature = "attach")]
 impl Finding {
-    /// The entry that declares this finding intended. Spawned entities and copies go by their kind.
+    /// The entry that declares this finding intended. It lists spawned entities and copies, whose names have a `#`, by
+    /// their kind, since the number may differ in another play.
     pub(crate) fn allow(&self, why: &str) -> Allow {
-        let lasting = |(name, kind): (&Name, &Name)| {
+        let stable_name = |(name, kind): (&Name, &Name)| {
             if name.contains('#') && !kind.is_empty() { kind.clone() } else { name.clone() }
         };
-        let mut names: Vec<Name> = self.main_names().iter().zip(&self.kinds).map(lasting).collect();
+        let mut names: Vec<Name> = self.main_names().iter().zip(&self.kinds).map(stable_name).collect();
         names.dedup();
         Allow { finding: self.kind, names, why: why.into() }
     }

@@ -1,7 +1,8 @@
-//! The causes of a `rate-dependent` finding, each with its name, what is wrong, and the advice. `tests/suite/advice.rs`
-//! follows each piece of advice on a faulty game, and must then find nothing.
+//! The causes of a `rate-dependent` finding, which says that the game plays differently at another frame rate. The
+//! tests in `pace` diagnose the cause, and the report prints its name, explanation and advice from here.
+//! `tests/suite/advice.rs` follows each piece of advice on a faulty game, and must then find nothing.
 
-/// Why play depends on the frame rate.
+/// Why play depends on the frame rate. `words` explains each.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Cause {
     MissingDt,
@@ -10,14 +11,17 @@ pub enum Cause {
     ChancePerFrame,
     Rounding,
     DroppedRemainder,
+    /// Tunnelling, as when a bullet passes through a wall.
     SkippedTest,
     UnstableStep,
     LongFrame,
     LostInput,
+    /// A *tier* is how often an entity is updated, and a slow one skips frames.
     TierDt,
     FedPerFrame,
     WrongClock,
-    /// Something turns round in every frame, although no frame was longer than the next. Its name is `other` too.
+    /// Something reverses in every frame, like a ball stuck in a wall, although no frame was longer than the next.
+    /// Reports name it `other`.
     Sticking,
     Other,
 }
@@ -103,7 +107,7 @@ impl Cause {
         }
     }
 
-    /// Whether it is a mistake in the formula for one value. Code can make several of those, each to be fixed apart.
+    /// Whether it is a mistake in the formula for one value. One function can have several, each needing its own fix.
     pub fn is_about_one_value(self) -> bool {
         use Cause::{ChancePerFrame, DroppedRemainder, DtOnADistance, DtTwice, MissingDt, Rounding, WrongClock};
         matches!(self, MissingDt | DtTwice | DtOnADistance | ChancePerFrame | Rounding | DroppedRemainder | WrongClock)

@@ -1,6 +1,8 @@
-//! A `Finding` is one proved fault, with its evidence, its place in the code and its fix. The tests in `check` build
-//! findings, and the report, the editor and the JSON output show them.
-//! A *pace* is the lengths of a run's frames: a steady rate, jitter, or one long frame.
+//! A `Finding` is one bug that a replay has proved, such as a camera that lags a frame, with its evidence, its place in
+//! the code and its fix. The tests in `check` build findings, and the report, the editor and the JSON output show them.
+//!
+//! A *call* is one run of an entity's or a task's code, and a *kind* is an entity's type. A *pace* is the lengths of a
+//! run's frames: a steady rate, jitter, or one long frame.
 
 use std::fmt;
 use std::sync::Arc;
@@ -18,6 +20,7 @@ use crate::words;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Finding {
     pub(crate) kind: FindingKind,
+    /// The diagnosis, for a finding about frame rate.
     pub(crate) cause: Option<Cause>,
     pub(crate) frame: u64,
     /// The tasks and entities involved, the most telling first.
@@ -37,12 +40,12 @@ pub struct Finding {
     pub(crate) calls: Vec<usize>,
     /// A change that replay has confirmed.
     pub(crate) fix: Option<Patch>,
-    /// What to do by hand, where no setting will do.
+    /// What to change by hand, if there is no `fix`.
     pub(crate) advice: String,
-    /// The words for the code that a replay has cured by running it in the fixed step, which the advice then offers
-    /// too.
+    /// Names the code that stopped showing the bug when a replay ran it in the fixed step. The advice then suggests
+    /// that too.
     pub(crate) cured_in_fixed_step: Option<String>,
-    /// What gives the other outcome of an order finding: its fix, or the swap that proved it.
+    /// For a finding about order, the patch that gives the other outcome: its fix, or the swap that proved it.
     pub(crate) other_order: Option<Patch>,
     /// For a rate finding: the field at each pace, from one shared state. The first is the scene's own rate.
     pub(crate) curves: Vec<Curve>,
@@ -52,7 +55,7 @@ pub struct Finding {
     pub(crate) weight: f64,
     /// The name of the rule that is broken.
     pub(crate) rule: Option<Name>,
-    /// The play in which it shows, if that is the bot's.
+    /// The input with which it shows, if the bot of `--explore` made that up.
     pub(crate) bot: Option<Arc<BotPlay>>,
 }
 
@@ -62,7 +65,7 @@ pub struct OtherPace {
     /// As in "72 fps".
     pub label: String,
     pub start: u64,
-    /// Real dts. The last one repeats.
+    /// The frames' lengths in real time. The last one repeats.
     pub dts: Arc<[Flicks]>,
     /// Set if the run had other random numbers than the play.
     pub reseed: Option<u64>,
@@ -147,7 +150,8 @@ impl Finding {
         }
     }
 
-    /// The name of its field's owner, which may have a dot itself, and the path from there.
+    /// Splits `field` into its owner's name and the path within that owner. A name may contain a dot, so the longest of
+    /// `names` that fits is taken.
     pub(crate) fn owner_and_path(&self) -> Option<(&str, &str)> {
         let field = self.field()?;
         let owners = self.names.iter().filter(|name| !name.is_empty() && crate::value::covers(name, field));

@@ -1,5 +1,6 @@
-//! The kinds of finding and hint, with their rank and the names by which reports and `allow` entries refer to them.
-//! A *hint* is proved by replay as a finding is, but may be what the author meant, so it fails no test.
+//! The kinds of bug that `check` reports, with their rank and the names by which reports and `allow` entries refer to
+//! them. A *hint* is proved by replay as any finding is, but may be what the author meant, so it fails no test. A
+//! *call* is one run of an entity's or a task's code, such as a Bevy system.
 
 use std::cmp::Ordering;
 use std::fmt;
@@ -18,29 +19,29 @@ pub enum FindingKind {
     NotFinite,
     /// A change is overwritten before anything reads it.
     LostWrite,
-    /// Only list position or a tie orders two calls, and swapping them changes the outcome.
+    /// The game does not declare the order of two calls, and swapping them changes the outcome.
     OrderRace,
     /// A call depends on a field that a later call of the same frame changes.
     StaleRead,
     /// A field differs at equal game time at another frame rate, under jitter or after a long frame.
     RateDependent,
-    /// Game code fails at another pace, and not at the one that was played.
+    /// Game code fails at other frame lengths than those that were played.
     Crash,
     /// One of the scene's `rules` is false at the end of a frame.
     BrokenRule,
-    /// A hint: something that is drawn stands and leaps.
+    /// A hint: something that is drawn stands still in some frames and leaps in others.
     Stutter,
     /// A hint: a value that is shown or used flips in every frame.
     Flicker,
-    /// A hint: a new entity is first drawn somewhere or somehow that it never is.
+    /// A hint: a new entity is first drawn in a place or a form that it never really has.
     SpawnGlitch,
     /// A hint: one press or one death is acted on twice.
     DoubleHandled,
     /// A hint: play depends on how long a pause lasted.
     IgnoresPause,
-    /// A hint, for Bevy: a message is read a frame after it was written, where another order reads it at once.
+    /// A hint, for Bevy: a message is read a frame after it was written, although another order reads it at once.
     LateMessage,
-    /// A hint: something that was put elsewhere at once is drawn on the way there.
+    /// A hint: interpolation draws something that was teleported on its way there.
     Streak,
 }
 
@@ -109,6 +110,7 @@ impl Serialize for FindingKind {
 
 impl<'de> Deserialize<'de> for FindingKind {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        // Case and separators are ignored, so `StaleRead` and `stale_read` are accepted too.
         let letters = |name: &str| name.to_lowercase().replace(['-', '_', ' '], "");
         let written = String::deserialize(deserializer)?;
         match Self::RANKED.into_iter().find(|(_, name)| letters(name) == letters(&written)) {

@@ -37,7 +37,7 @@ impl Verdicts {
         self.harmless = self.harmless.or(other.harmless);
     }
 
-    /// Gives the proof, if there is one, and keeps the reason if there was no test.
+    /// Returns the proof, if there is one. If the suspect could not be tested, it is listed as untested.
     pub fn proof<T>(&mut self, verdict: Verdict<T>) -> Option<T> {
         match verdict {
             Verdict::Proved(proof) => return Some(proof),
@@ -47,7 +47,7 @@ impl Verdicts {
         None
     }
 
-    /// Adds the proved findings, but for any that is the same thing to fix as one that is here already.
+    /// Adds the proved findings, except any that is the same thing to fix as one that is here already.
     pub fn add_distinct(&mut self, verdicts: impl IntoIterator<Item = Verdict<Finding>>) {
         for verdict in verdicts {
             if let Some(new) = self.proof(verdict)
@@ -103,7 +103,8 @@ pub struct Report {
 }
 
 impl Report {
-    /// Ranks the findings that are not allowed by kind, and then by how often they show.
+    /// Drops the findings that the game allows, and ranks the rest by kind and then by how often they show. `orders`
+    /// and `paces` count the replays that were made in another order and at another pace.
     pub(crate) fn new(play: &Play, verdicts: Verdicts, allows: &[Allow], [orders, paces]: [usize; 2]) -> Self {
         let Verdicts { mut findings, mut untested, notes, harmless } = verdicts;
         let found = findings.len();
@@ -125,8 +126,8 @@ impl Report {
         Self { findings, hints, untested, allowed, tried, notes, harmless, was_stopped: false, failure }
     }
 
-    /// Takes in the report of another play of the same game. What either has reached is no longer listed as never
-    /// reached, but a test that got no verdict in one play gets none from the other's silence.
+    /// Takes in the report of another play of the same game. Code that either play reached is no longer listed as
+    /// unreached, but a test that got no verdict in one play stays untested.
     pub(crate) fn merge(&mut self, other: Self) {
         for (known, mut new) in [(&mut self.findings, other.findings), (&mut self.hints, other.hints)] {
             new.retain(|new| !known.iter().any(|known| known.is_like(new)));
@@ -148,13 +149,13 @@ impl Report {
     /// What was only sampled, and then what was not tested: a sentence each.
     pub(crate) fn last_lines(&self) -> Vec<String> {
         /// The most lines of untested things, and the most things on one of them. The rest are only counted.
-        const LINES: usize = 12;
-        const LISTED: usize = 6;
+        const MOST_LINES: usize = 12;
+        const MOST_LISTED: usize = 6;
         /// From this many on, things that are untested for one reason share a line.
         const SHARING: usize = 3;
         let mut lines = Vec::new();
         let mut left: Vec<&Untested> = self.untested.iter().collect();
-        while let Some(first) = left.first().copied().filter(|_| lines.len() < LINES) {
+        while let Some(first) = left.first().copied().filter(|_| lines.len() < MOST_LINES) {
             let is_alike = |entry: &&Untested| entry.why() == first.why();
             if left.iter().copied().filter(is_alike).count() < SHARING {
                 lines.push(left.remove(0).to_string());
@@ -162,9 +163,9 @@ impl Report {
             }
             let alike: Vec<&str> = left.extract_if(.., |entry| is_alike(entry)).map(Untested::what).collect();
             let separator = if alike.iter().any(|what| what.contains(',')) { "; " } else { ", " };
-            let mut what = alike[..alike.len().min(LISTED)].join(separator);
-            if alike.len() > LISTED {
-                what = format!("{what}{separator}and {} more", alike.len() - LISTED);
+            let mut what = alike[..alike.len().min(MOST_LISTED)].join(separator);
+            if alike.len() > MOST_LISTED {
+                what = format!("{what}{separator}and {} more", alike.len() - MOST_LISTED);
             }
             lines.push(Untested::new(what, first.why()).to_string());
         }

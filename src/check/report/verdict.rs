@@ -1,8 +1,9 @@
-//! The types in which a test says that a suspect is proved, cleared or untested. A replay that does not reach its end
-//! gives an error, so that no test can take it for "no difference". `Verdicts` collects the results for the report.
+//! The types in which a test says that a suspected bug is proved, cleared (shown to be no bug) or untested. A replay
+//! that does not reach its end gives an error, so that no test can take it for "no difference". Being cleared is an
+//! error too, so that a proof can be a chain of `?`. `Verdicts` collects the results for the report.
 //!
-//! A *suspect* is something that may be a bug, such as two calls that touch one field. Its *examples* are the moments
-//! of the play at which it can be tested. One example that proves it is enough.
+//! A *suspect* is something that may be a bug, such as two systems that write one field. Its *examples* are the places
+//! in the recorded play at which it can be tested. One example that proves it is enough.
 
 use crate::error::{Error, ErrorKind};
 use crate::subject::{Failure, Untested};
@@ -80,13 +81,14 @@ pub fn first_proof<T>(tests: impl IntoIterator<Item = Tested<T>>) -> Tested<T> {
     Err(halt.map_or(Unproved::Cleared, Unproved::Halted))
 }
 
-/// [`Iterator::any`] for a question that takes a replay. It answers "no" only as [`first_proof`] would clear.
+/// [`Iterator::any`] for a question that takes a replay. If no item holds, a replay that halted is an error by the rule
+/// of [`first_proof`].
 pub fn any_of<T>(items: impl IntoIterator<Item = T>, mut holds: impl FnMut(T) -> Replayed<bool>) -> Replayed<bool> {
     let tests = items.into_iter().map(|item| if holds(item)? { Ok(()) } else { Err(Unproved::Cleared) });
     is_proved(first_proof(tests))
 }
 
-/// A test as a question: whether it gave a proof.
+/// Whether the test gave a proof. A replay that halted is still an error.
 pub fn is_proved<T>(test: Tested<T>) -> Replayed<bool> {
     match test {
         Ok(_) => Ok(true),

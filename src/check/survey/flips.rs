@@ -1,6 +1,7 @@
-//! Detects fields that go back and forth in every frame. The survey, which is the one traced replay of the whole play,
-//! feeds it each frame, and the `flicker` hint uses it again at another frame rate. A *clock* is the time since the
-//! play began.
+//! Detects fields that reverse direction in every frame, such as the position of an enemy that keeps overshooting its
+//! target, which a player sees as flicker. The survey (the traced replay that collects suspected bugs) feeds it each
+//! frame, and the `flicker` hint uses it again at another frame rate. A *clock* is the time since the checked play
+//! began, in the integer unit `Flicks`.
 
 use rustc_hash::FxHashMap;
 
@@ -42,15 +43,15 @@ pub struct Flips {
     pub found: Vec<Flip>,
 }
 
-/// The signed size of a write. Values that are not numbers go by their hashes, so opposite changes still have opposite
-/// signs.
+/// The signed size of a write. For a value that is not a number it is the difference of the hashes, so that changing
+/// back has the opposite sign. The shift makes a hash fit an `f64` exactly.
 fn change(write: &Write) -> f64 {
     write.amount().unwrap_or_else(|| (write.to.hash(0) >> 16) as f64 - (write.from.hash(0) >> 16) as f64)
 }
 
 impl Flips {
-    /// Takes in a frame that ended at `clock`. Changes at most `apart` from each other count as consecutive.
-    pub fn frame(&mut self, clock: Flicks, apart: Flicks, calls: &[Call]) {
+    /// Takes in a frame that ended at `clock`. Changes within `max_gap` of each other count as consecutive.
+    pub fn frame(&mut self, clock: Flicks, max_gap: Flicks, calls: &[Call]) {
         let writes = calls.iter().filter(|call| call.role == Role::Game).flat_map(|call| &call.writes);
         let mut sums = FxHashMap::<(EntityId, &str), f64>::default();
         for write in writes.clone() {
@@ -60,8 +61,8 @@ impl Flips {
             // Each field is handled once, at its first write.
             let Some(sum) = sums.remove(&(write.owner.id, &*write.path)).filter(|sum| *sum != 0.0) else { continue };
             let run = self.runs.entry((write.owner.id, write.path.clone())).or_default();
-            let goes_on = clock - run.clock <= apart && sum * run.last < 0.0;
-            run.since = if goes_on { run.since } else { clock };
+            let is_reversal = clock - run.clock <= max_gap && sum * run.last < 0.0;
+            run.since = if is_reversal { run.since } else { clock };
             run.clock = clock;
             run.last = sum;
             if clock - run.since >= LEAST_DURATION && !run.is_reported {

@@ -1,8 +1,9 @@
-//! Chooses which entities to trace when a kind has too many to trace them all: a regular sample, those that stand out,
-//! and those that touch or are touched by others. `examine` does this first, and later replays use the resulting
-//! `Focus`.
-//! Such a kind is called a *crowd*. Its unwatched members are *bystanders* if they affect nothing, and then need not
-//! run.
+//! Chooses which entities to trace in a large game, since tracing 100,000 bullets would take too long. `examine` does
+//! this before any test, and later replays use the resulting `Focus`.
+//!
+//! A kind (a type of entity) with many members is a *crowd*. Of each crowd, the focus has a regular sample, the members
+//! that behave unusually, and those that read or change other entities or are read or changed by them. If the rest
+//! affect nothing, they are *bystanders*, which replays need not run.
 
 use std::collections::BTreeMap;
 
@@ -17,14 +18,14 @@ use crate::value::{EntityId, Name, Value};
 const SWEEP_SHARE: f64 = 0.08;
 /// The share of the check's budget for finding entities that touch others.
 const CONTACT_SHARE: f64 = 0.04;
-/// A sweep looks at every entity at one moment. There is at most one for this many played frames, since a sweep takes
-/// several frames itself.
+/// A sweep looks at every entity after one frame. It runs several frames itself, so at most one is made for this many
+/// played frames.
 const FRAMES_PER_SWEEP: usize = 8;
 /// This many sweeps, at the end and the middle of the play, are made even if the budget is spent.
 const LEAST_SWEEPS: usize = 2;
 
-/// A kind with more than twice this many members is sampled down to about this many. Up to as many again are added for
-/// each reason to watch one.
+/// A kind with more than twice this many members is sampled down to about this many. Each reason for watching an entity
+/// can add this many more.
 const OF_A_KIND: usize = 32;
 
 /// Builds the focus.
@@ -47,8 +48,8 @@ impl Chooser {
         self.chosen.contains(&id)
     }
 
-    /// Looks at everybody after `frame`: for NaN, for those that move while time stands still, and for those that end
-    /// elsewhere after two half frames than after a whole one.
+    /// Runs every entity on from `frame`, and chooses those that hold NaN, that move while time all but stands still,
+    /// or that end up elsewhere after two half frames than after a whole one.
     fn sweep(&mut self, replayer: &Replayer, frame: u64) -> Replayed<()> {
         /// A frame so short that whatever moves by dt all but stands still in it.
         const INSTANT: Flicks = SECOND / 60_000;
@@ -60,8 +61,8 @@ impl Chooser {
             Ok(run.states())
         };
         let half = replayer.play.period / 2;
-        for (one, other) in [(&[INSTANT][..], &[INSTANT; 3][..]), (&[2 * half], &[half; 2])] {
-            let (one, other) = (after(one)?, after(other)?);
+        for (dts, other_dts) in [(&[INSTANT][..], &[INSTANT; 3][..]), (&[2 * half], &[half; 2])] {
+            let (one, other) = (after(dts)?, after(other_dts)?);
             for (actor, _) in one.iter().filter(|(_, state)| compare::holds_nan(state)) {
                 self.choose(actor.id, "NaN", &actor.kind);
             }
@@ -81,8 +82,8 @@ impl Chooser {
         Ok(())
     }
 
-    /// Chooses the entities that the call touches, and adds the kinds that it lists to `interacting`. Returns false if
-    /// it touches more than can be watched.
+    /// Chooses the other entities that the call reads or changes, and adds the kinds whose members it lists to
+    /// `interacting`. Returns false if there are too many to choose them all.
     fn note_contacts(&mut self, call: &Call, interacting: &mut FxHashSet<Name>) -> bool {
         let actor = call.actor();
         let mut all_chosen = true;
@@ -99,7 +100,7 @@ impl Chooser {
     }
 }
 
-/// Returns whom to watch, which is everybody unless some kind is a crowd. Failed replays are noted in `verdicts`.
+/// Returns the entities to trace: all of them, unless some kind is a crowd. Failed replays are noted in `verdicts`.
 pub fn choose_focus(context: &Context, verdicts: &mut Verdicts) -> Focus {
     /// How many frames in a row are traced to see who touches whom.
     const STRETCH: u64 = 20;
@@ -113,13 +114,14 @@ pub fn choose_focus(context: &Context, verdicts: &mut Verdicts) -> Focus {
     if chooser.focus.one_in.is_empty() {
         return chooser.focus;
     }
-    // The end first, since a fault that starts at any time is likely to show there; then halves, quarters and so on.
-    let shares = (0_u8..=255).map(|nth| 1.0 - f64::from(nth.reverse_bits()) / 256.0);
-    for (nth, share) in shares.take(play.frames().div_ceil(FRAMES_PER_SWEEP)).enumerate() {
+    // Reversing the bits gives 1, 1/2, 3/4, 1/4 and so on of the way through the play. The end comes first, since a
+    // fault that starts at any time is likely to show there.
+    let fractions = (0_u8..=255).map(|nth| 1.0 - f64::from(nth.reverse_bits()) / 256.0);
+    for (nth, fraction) in fractions.take(play.frames().div_ceil(FRAMES_PER_SWEEP)).enumerate() {
         if nth >= LEAST_SWEEPS && sweeping.is_spent() {
             break;
         }
-        let outcome = chooser.sweep(&sweeping, play.first + (share * play.frames() as f64) as u64);
+        let outcome = chooser.sweep(&sweeping, play.first + (fraction * play.frames() as f64) as u64);
         verdicts.unless_halted("which members of a crowd stand out", outcome);
     }
     // A scene tends to list an unusual entity first or last of its kind, so both of those are watched.
@@ -141,9 +143,9 @@ pub fn choose_focus(context: &Context, verdicts: &mut Verdicts) -> Focus {
         let mut run = contacts.run_with(start, &chooser.focus, None)?;
         for _ in start..end {
             let frame = run.step(None, &[], TraceLevel::Calls)?;
-            for (untraced, changes) in frame.untraced_accessors {
+            for (untraced, changes_another) in frame.untraced_accessors {
                 chooser.choose(untraced.id, "touches", &untraced.kind);
-                if changes {
+                if changes_another {
                     interacting.insert(untraced.kind);
                 }
             }
@@ -154,6 +156,7 @@ pub fn choose_focus(context: &Context, verdicts: &mut Verdicts) -> Focus {
         Ok(())
     });
     all_chosen &= verdicts.unless_halted("which members of a crowd touch others", outcome).is_some();
+    // A crowd can be left out only if every contact was seen and chosen, and nothing depends on its other members.
     let kinds = chooser.focus.one_in.iter().map(|(kind, _)| kind.clone());
     chooser.focus.bystanders = kinds.filter(|kind| all_chosen && !interacting.contains(kind)).collect();
     chooser.focus

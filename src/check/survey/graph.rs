@@ -1,23 +1,24 @@
-//! Records which kinds of entity and which tasks read, write, spawn and kill which others, over the whole play. The
-//! survey, which is the one traced replay of that play, builds this graph, and tests ask it whether one piece of code
-//! can affect another.
+//! Records the game's data flow: which kinds of entity and which tasks (such as Bevy systems) read, write, spawn and
+//! kill which others. The survey (the traced replay that collects suspected bugs) builds it. Tests ask it whether one
+//! piece of code can affect another, so that, for example, a camera that drifts only because the player does is not
+//! reported as a second bug.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
-use crate::check::replay::top;
+use crate::check::replay::{WHOLE, top};
 use crate::subject::{Actor, Call, Hook};
 use crate::value::Name;
 
-/// A kind of entity, or the tasks of one name.
+/// All entities of one kind, or all tasks of one name. They run the same code, and are one node of the graph.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Group(u32);
 
-/// A piece of code: one hook of a group.
+/// A piece of code: one hook of a group, such as the `update` of every `Enemy`.
 pub type Site = (Group, Hook);
 
-/// A top-level field of a group. The empty name stands for any field, and `ALIVE` for which members there are.
+/// A top-level field of a group. The name `WHOLE` stands for the entire state, and `ALIVE` for which members exist.
 pub type GraphSlot = (Group, Name);
 
 /// The data flow between groups.
@@ -25,20 +26,21 @@ pub type GraphSlot = (Group, Name);
 pub struct Graph {
     /// Each group, by its name and whether it is a task.
     groups: FxHashMap<(Name, bool), Group>,
+    /// The name of each group, by its number.
     names: Vec<Name>,
     /// For each group, those downstream of it.
     reach: Vec<BTreeSet<Group>>,
-    /// Who changed each slot.
+    /// The code that changed each slot.
     pub writers: BTreeMap<GraphSlot, BTreeSet<Site>>,
-    /// Who read each slot, and whether of an entity other than itself.
+    /// The groups that read each slot, each with `true` if it read another entity's field and `false` if its own.
     pub readers: BTreeMap<GraphSlot, BTreeSet<(Group, bool)>>,
-    /// The slots that have parts which change.
+    /// The slots that are written in parts, as `pos` is by a write to `pos.x`.
     pub nested: BTreeSet<GraphSlot>,
     /// Pairs of a spawner and the kind that it spawned.
     pub spawns: BTreeSet<(Group, Group)>,
     /// Pairs of a killer and the kind that it killed.
     pub kills: BTreeSet<(Group, Group)>,
-    /// Those that wrote a field of an entity other than themselves, and whose.
+    /// Pairs of a group that wrote another entity's field, and that entity's group.
     pub foreign_writes: BTreeSet<(Group, Group)>,
 }
 
@@ -81,7 +83,7 @@ impl Graph {
         Some((self.group(owner)?, top(path)))
     }
 
-    /// Whether other code than that of `call` writes the slot that holds this field.
+    /// Whether any code but that of `call` writes the slot that holds this field.
     pub fn has_another_writer(&self, call: &Call, owner: &Actor, path: &str) -> bool {
         self.slot(owner, path).is_some_and(|slot| self.writers_of(&slot).any(|site| Some(site) != self.site(call)))
     }
@@ -90,14 +92,14 @@ impl Graph {
         self.writers.iter().filter(move |(_, sites)| sites.iter().any(|site| site.0 == group)).map(|(slot, _)| slot)
     }
 
-    /// Those that read the slot by name, with whether they read another entity's.
+    /// The groups that read the slot by name, each with whether it read another entity's.
     pub fn named_readers(&self, slot: &GraphSlot) -> impl Iterator<Item = (Group, bool)> + use<'_> {
         self.readers.get(slot).into_iter().flatten().copied()
     }
 
-    /// Those that may have read the slot: by name, or by borrowing the whole entity.
+    /// The same, plus the groups that borrowed the whole entity and so may have read the slot.
     pub fn readers_of(&self, slot: &GraphSlot) -> impl Iterator<Item = (Group, bool)> + use<'_> {
-        self.named_readers(slot).chain(self.named_readers(&(slot.0, Name::default())))
+        self.named_readers(slot).chain(self.named_readers(&(slot.0, WHOLE.into())))
     }
 
     /// Works out what each group can affect. It must be called before [`Self::reaches`].

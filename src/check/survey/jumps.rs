@@ -1,6 +1,6 @@
-//! Notices the frames in which something that is drawn suddenly moves much further than it did in the frame before. The
-//! survey, which is the one traced replay of the whole play, feeds it each drawing. The `streak` hint then tests
-//! whether such a jump is a teleport that interpolation smears across the screen.
+//! Notices the frames in which a drawn entity suddenly moves much further than it did in the frame before, as on a
+//! respawn or a screen wrap. The survey (the traced replay that collects suspected bugs) feeds it the shapes of each
+//! frame. The `streak` hint then tests whether such a jump is a teleport that interpolation smears across the screen.
 
 use std::collections::BTreeMap;
 
@@ -12,21 +12,23 @@ use crate::check::replay::compare;
 use crate::subject::Shape;
 use crate::value::EntityId;
 
-/// A jump is this many times the move before it. It is low, since a slow frame holds only a part of a step.
+/// A jump is more than this many times the previous move. The factor is low, since interpolation may show only part of
+/// a teleport in one frame.
 const SUDDEN: f32 = 3.0;
 
 #[derive(Default)]
 pub struct Jumps {
     /// For each entity: the last frame that drew it, where, and how far it moved in that frame.
     last: FxHashMap<EntityId, (u64, [f32; 2], f32)>,
-    /// The frames and the entities, by their kind.
+    /// For each kind of entity, samples of its jumps: the frame, and the entity that jumped.
     pub by_group: BTreeMap<Group, Samples<(u64, EntityId)>>,
 }
 
 impl Jumps {
-    /// Takes in one frame's drawing. An entity goes by its first shape.
+    /// Takes in one frame's shapes. An entity's position is that of its first shape.
     pub fn frame(&mut self, frame: u64, drawing: &[(EntityId, Shape)], group_of: impl Fn(EntityId) -> Option<Group>) {
         let shapes = drawing.chunk_by(|a, b| a.0 == b.0).map(|shapes| &shapes[0]);
+        // A dot is only the debugger's marker for an entity that draws nothing.
         for (id, shape) in shapes.filter(|(_, shape)| !matches!(shape, Shape::Dot { .. })) {
             let at = compare::position(shape);
             let last = self.last.get(id).filter(|(drawn, ..)| drawn + 1 == frame);

@@ -1,6 +1,9 @@
-//! The survey is one traced replay of the play. It notes which code touches which fields, how fast values move, and
-//! when something new happens, and the tests choose their replays from that. Of the rest of `check`, it may use
-//! `replay` and `report`.
+//! The *survey* replays the recorded play once with every read and write traced, to collect suspected bugs, such as a
+//! camera that reads the player's position before the player moves. Trying every experiment in every frame would take
+//! too long, so the tests choose their replays from what it notes: which code touches which fields, how fast values
+//! move, and in which frames something rare happens.
+//!
+//! Of the rest of `check`, it may use `replay` and `report`.
 
 mod equal_rewards;
 mod flips;

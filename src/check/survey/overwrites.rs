@@ -1,6 +1,9 @@
-//! Collects writes to a numeric field that follow other code's write with no known read between them. The survey, which
-//! is the one traced replay of the whole play, feeds it each frame, and the `lost-write` test takes its suspects from
-//! here. A *site* is a piece of code: one hook of one kind of entity, or one task.
+//! Collects suspects for the `lost-write` test: changes to a numeric field that other code overwrites with no known
+//! read in between, such as a knockback to `vx` that the player's controller then sets outright. The survey (the traced
+//! replay that collects suspected bugs) feeds it each frame.
+//!
+//! A *site* is a piece of code: one hook of one kind of entity, or one task. Only a read that names the field counts
+//! here, and the test rules out other reads by replay.
 
 use std::collections::BTreeMap;
 
@@ -12,33 +15,33 @@ use crate::check::replay::top;
 use crate::subject::{Call, Source};
 use crate::value::{EntityId, Name};
 
-/// How many frames apart the two writes may be. A slow tier's call comes within this.
+/// How many frames apart the two writes may be. It allows for entities that are updated only a few times a second.
 const REACH: u64 = 40;
 
 /// A field's owner and its path.
 type OverwrittenField = (EntityId, Name);
 
-/// A frame and a call's index in it.
-type OverwriteMoment = (u64, usize);
+/// A frame's number, and the index of a call in that frame.
+type CallPosition = (u64, usize);
 
 /// The latest write to a field.
-struct Last {
-    at: OverwriteMoment,
+struct LastWrite {
+    at: CallPosition,
     site: Site,
     actor: EntityId,
     read_since: bool,
-    /// More than one piece of code writes the field.
+    /// Whether more than one site or entity has written the field.
     contested: bool,
 }
 
-/// A suspected lost write: `field` is written at `change`, and written again by another at `loss`.
+/// A suspected lost write: one call writes `field` at `change`, and another overwrites it at `loss`.
 pub struct Overwrite {
     pub field: OverwrittenField,
-    pub change: OverwriteMoment,
-    pub loss: OverwriteMoment,
+    pub change: CallPosition,
+    pub loss: CallPosition,
 }
 
-/// How the writes of one site to one field have fared.
+/// How often one site has written one field, and how often that was overwritten unread.
 #[derive(Clone, Copy, Default)]
 pub struct WriteCounts {
     /// The number of frames in which it wrote.
@@ -50,8 +53,8 @@ pub struct WriteCounts {
 /// The suspected lost writes so far, and how often they happen.
 #[derive(Default)]
 pub struct Overwrites {
-    last: FxHashMap<OverwrittenField, Last>,
-    /// The counts for each field that has several writers, and each of those.
+    last: FxHashMap<OverwrittenField, LastWrite>,
+    /// The counts for each writer of each field that has several.
     pub counts: FxHashMap<(OverwrittenField, Site), WriteCounts>,
     /// Examples by the site that changes, the site that overwrites, and the top-level field.
     pub examples: BTreeMap<(Site, Site, Name), Samples<Overwrite>>,
@@ -78,15 +81,15 @@ impl Overwrites {
                 }
             }
         }
-        // Fields that are long dead would otherwise pile up over a long recording.
+        // The fields of dead entities would otherwise pile up over a long recording.
         if frame.is_multiple_of(10 * REACH) {
             self.last.retain(|_, last| last.contested || last.at.0 + REACH >= frame);
         }
     }
 
     /// Records one write, and a suspect if it replaces another's recent write that nobody has read.
-    fn note(&mut self, at: OverwriteMoment, site: Site, actor: EntityId, field: OverwrittenField) {
-        let new = Last { at, site, actor, read_since: false, contested: false };
+    fn note(&mut self, at: CallPosition, site: Site, actor: EntityId, field: OverwrittenField) {
+        let new = LastWrite { at, site, actor, read_since: false, contested: false };
         let Some(last) = self.last.get_mut(&field) else {
             self.last.insert(field, new);
             return;
@@ -98,7 +101,7 @@ impl Overwrites {
             let example = || Overwrite { field: field.clone(), change: last.at, loss: at };
             self.examples.entry((last.site, site, top(&field.1))).or_default().offer(last.at.0, example);
         }
-        *last = Last { contested: last.contested || is_another, ..new };
+        *last = LastWrite { contested: last.contested || is_another, ..new };
         if last.contested {
             let counts = self.counts.entry((field, site)).or_default();
             counts.frames += usize::from(counts.last_frame != at.0);

@@ -1,6 +1,7 @@
-//! Keeps a bounded number of examples out of many, chosen the same way in every run. An *example* is a moment of the
-//! play at which a possible bug can be tested, such as a frame and a call's index. The survey of the play stores them
-//! in these collections, and the tests try them from the front.
+//! Keeps a bounded sample of the *examples* of a suspected bug: the places in the recorded play at which it can be
+//! tested, such as a frame and a call's index. A lagging camera has one in every frame, which is too many to store or
+//! to replay. The sample is pseudo-random but the same in every run, so that reports repeat. The survey of the play
+//! fills these collections, and the tests try examples from the front.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +10,7 @@ use crate::value::mix;
 /// The first examples seen, and an even sample of the rest.
 #[derive(Clone, Debug)]
 pub struct Samples<T> {
-    /// The examples, sorted by a pseudo-random number drawn for each. Those with the lowest numbers stay.
+    /// The examples, sorted by a pseudo-random rank that is drawn for each. Those with the lowest ranks stay.
     kept: Vec<(u64, T)>,
     seen: usize,
     /// The number of frames in which an example was offered.
@@ -48,13 +49,14 @@ impl<T> Samples<T> {
         }
     }
 
-    /// The first ones, then the others in no order, so that any few from the front are a fair sample.
+    /// The earliest examples, then the others shuffled, so that any few from the front are a fair sample.
     pub fn iter(&self) -> impl Iterator<Item = &T> {
         self.kept.iter().map(|(_, example)| example)
     }
 }
 
-/// Examples kept apart by what the calls did, so that a rare event is not lost among common ones.
+/// Separate samples for each *behaviour*, which is a hash of what the calls did. The one frame in which a player jumps
+/// is then not lost among the thousands in which they walk.
 pub struct ByBehaviour<T> {
     pub lists: BTreeMap<u64, Samples<T>>,
     /// The number of frames in which an example was offered.
@@ -69,7 +71,6 @@ impl<T> Default for ByBehaviour<T> {
 }
 
 impl<T> ByBehaviour<T> {
-    /// Offers an example to the list for `behaviour`, a hash of what the calls did.
     pub fn offer(&mut self, behaviour: u64, frame: u64, make: impl FnOnce() -> T) {
         self.frames += usize::from(std::mem::replace(&mut self.last_frame, frame) != frame);
         self.lists.entry(behaviour).or_default().offer(frame, make);
@@ -85,7 +86,7 @@ impl<T> ByBehaviour<T> {
     }
 }
 
-/// Takes one from each list in turn, so that a rare kind of example is tried as early as a common one.
+/// Interleaves the lists, round-robin, so that a rare kind of example is tried as early as a common one.
 pub fn in_turns<'a, T: 'a>(lists: impl IntoIterator<Item = &'a Samples<T>>) -> Vec<&'a T> {
     let turns =
         |samples: &'a Samples<T>| samples.iter().enumerate().map(|(turn, example)| ((turn, samples.onset), example));

@@ -1,6 +1,6 @@
-//! Measures how fast each numeric field moves during the play, from the traced calls of each frame. Tests use the
-//! speeds to tell a real difference between two replays from one that being a frame or two late would explain. A
-//! *clock* is the time since the play began.
+//! Measures how fast each numeric field moves during the recorded play, from the writes of each traced frame. Tests use
+//! the speeds as a tolerance: if a ball moves 5 units a frame, two replays that leave it 4 units apart differ only in
+//! timing. A *clock* is the time since the play began, in the integer unit `Flicks`.
 
 use rustc_hash::FxHashMap;
 
@@ -13,11 +13,11 @@ use crate::value::{EntityId, Name};
 struct Motion {
     /// The entity's kind, or the task's name.
     group: Name,
-    /// The clock at the end of the last frame that changed it, and of the one before that did.
+    /// The clocks at the end of the last two frames that changed the field, earlier first.
     clocks: [Flicks; 2],
-    /// What the last of those added.
+    /// What the later of those frames added to it.
     amount: f64,
-    /// The rate of the change before that.
+    /// The signed rate of the change before that, in units a second.
     rate: f64,
     /// The highest sustained speed so far, in units a second.
     speed: f64,
@@ -69,11 +69,12 @@ impl Speeds {
         }
     }
 
-    /// The field's top speed, in units a second. An item of a list, or an entity that was not seen to move, goes by the
-    /// fastest of its kind.
+    /// The field's top speed, in units a second. For an item of a list, or an entity whose field was never seen to
+    /// change, it is the top speed of that field in any entity of the kind.
     pub fn of(&self, field: &Field) -> f64 {
         let key = field.key();
-        let of_the_entity = self.fields.get(&(field.owner.id, field.path.clone())).filter(|_| key.1 == field.path);
+        let is_in_a_list = key.1 != field.path;
+        let of_the_entity = self.fields.get(&(field.owner.id, field.path.clone())).filter(|_| !is_in_a_list);
         of_the_entity.map(|motion| motion.speed).or_else(|| self.kinds.get(&key).copied()).unwrap_or(0.0)
     }
 }

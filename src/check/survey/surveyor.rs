@@ -1,9 +1,11 @@
-//! Replays the play with tracing on, and collects in a `Survey` the *suspects* for every test: things that may be bugs,
-//! with the frames in which to test them. `examine` does this once, before the tests.
+//! Replays the recorded play with every read and write traced, and collects in a `Survey` the *suspects* for every
+//! test: things that may be bugs, such as a camera that reads the player's position before the player moves, each with
+//! some frames in which to test it. `examine` does this once, so that the tests can spend their replays where something
+//! may be wrong.
 //!
-//! A *call* is one run of an entity's or a task's code. A *group* is a kind of entity or a task, and a *site* is one
-//! hook of a group. A call's *behaviour* is a hash of what it changed, by which rare events are kept apart from common
-//! ones.
+//! A *call* is one run of an entity's hook or of a task, such as a Bevy system. A *group* is a kind of entity or a
+//! task, and a *site* is one hook of a group. A call's *behaviour* is a hash of what it changed. Samples are kept for
+//! each behaviour, so that rare events are not lost among common ones.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::BuildHasher;
@@ -18,7 +20,7 @@ use super::links::{self, Link};
 use super::overwrites::Overwrites;
 use super::samples::{ByBehaviour, Samples, in_turns};
 use super::speeds::Speeds;
-use crate::check::replay::{ALIVE, Context, Key, pattern, top};
+use crate::check::replay::{ALIVE, Context, Key, WHOLE, pattern, top};
 use crate::check::report::{FindingKind, Halt, Verdicts, allow};
 use crate::error::Error;
 use crate::subject::{
@@ -26,15 +28,16 @@ use crate::subject::{
 };
 use crate::value::{EntityId, Name, Value, hash_text, mix};
 
-/// How many calls from a lethal one onwards are searched for others of its kind. This bounds the cost in a crowd.
+/// A call is *lethal* if it reduces another entity's numeric field, such as health, to 0. Its *company* is the calls of
+/// its kind that also write to others, and only this many calls are searched for them.
 const CALLS_SEARCHED_FOR_COMPANY: usize = 64;
-/// Lethal calls are sampled in classes by how many others of their kind act too: none, one, or this many and more.
+/// Lethal calls are sampled separately by the size of their company: none, one, or this many and more.
 const MOST_COMPANY: usize = 2;
 /// Two changes count as consecutive if they are at most this many half frames apart. That allows for uneven frames, but
 /// not for a frame without a change.
 const FLIP_GAP_HALF_FRAMES: Flicks = 3;
 
-/// Two pieces of code, and whether `allow` covers the entities concerned.
+/// Two pieces of code, and whether the game's `allow` list silences findings about the entities concerned.
 pub type Pair = (Site, Site, bool);
 
 /// What the traced replay saw. Most fields hold samples of suspects, which a test then proves or clears.
@@ -66,13 +69,13 @@ pub struct Survey {
     pub listeners: BTreeSet<Group>,
     /// The kinds and tasks that draw random numbers.
     pub random_users: BTreeSet<Group>,
-    /// The fields that the game's own code writes. They are noted only in a game that is made of systems.
+    /// The fields that the game's own code writes. They are noted only in a game that is made of systems, as in Bevy.
     written_by_the_game: FxHashSet<Key>,
     /// The same for the code of the engine and of libraries.
     written_by_the_engine: FxHashSet<Key>,
     /// By kind, the frames in which an entity was spawned, and its id.
     pub spawns: BTreeMap<Name, Samples<(u64, EntityId)>>,
-    /// By site, the frames and indexes of calls that take a number of another entity down to 0.
+    /// By site, the frames and indexes of lethal calls.
     pub lethal_calls: BTreeMap<Site, ByBehaviour<(u64, usize)>>,
     /// Whether any code draws.
     pub has_picture: bool,
@@ -80,9 +83,10 @@ pub struct Survey {
     pub calls: BTreeMap<Site, ByBehaviour<(u64, usize)>>,
     /// How fast each numeric field moves.
     pub speeds: Speeds,
-    /// Fields that are given the frame's number, as a cache's stamp is. Only what is made of them can be at fault.
+    /// Fields that are set to the frame's number, as a cache's timestamp is. They differ at any other frame rate, which
+    /// is no fault in itself.
     stamps: FxHashSet<Key>,
-    /// The frames to try things at, those of rare behaviour first.
+    /// Every frame of the play, in the order in which tests should try them: those with rare behaviour first.
     pub moments: Vec<u64>,
     /// The kinds and tasks that had a call.
     ran: BTreeSet<Name>,
@@ -94,7 +98,7 @@ pub struct Survey {
     pub presses: BTreeMap<Name, Samples<u64>>,
     /// How many frames were traced.
     pub frames: usize,
-    /// The average work of tracing one frame.
+    /// The average cost of tracing one frame, in estimated nanoseconds.
     pub frame_work: f64,
     /// The first error met in drawing code.
     pub draw_fault: Option<Error>,
@@ -108,7 +112,7 @@ struct Surveyor {
     survey: Survey,
     /// The group of each entity and task that has been seen.
     groups: FxHashMap<EntityId, Group>,
-    /// Hashes of the graph's edges, which spare most calls a search of its trees.
+    /// Hashes of the graph's edges, so that most calls need no lookup in its slower `BTreeMap`s.
     known: FxHashSet<u64>,
     /// Frames and indexes of calls, by site and behaviour.
     calls: FxHashMap<(Site, u64), Samples<(u64, usize)>>,
@@ -118,17 +122,23 @@ struct Surveyor {
     input: Option<EntityId>,
 }
 
+/// A call's site and behaviour, which are worked out once and then looked up by the call's index.
+struct CallClass {
+    site: Site,
+    behaviour: u64,
+}
+
 /// A stale read that is added to the survey only once the reader's call in the next frame has been seen.
 struct PendingRead {
     pair: Pair,
-    reader: EntityId,
+    reader: (EntityId, Hook),
     behaviour: u64,
     example: (u64, Link),
 }
 
 impl Survey {
-    /// Traces as much of the play as the budget allows. `also` is called with each traced frame and its calls.
-    pub fn of(context: &Context, mut also: impl FnMut(u64, &[Call])) -> Self {
+    /// Traces as much of the play as the budget allows. `on_frame` is called with each traced frame and its calls.
+    pub fn of(context: &Context, mut on_frame: impl FnMut(u64, &[Call])) -> Self {
         /// The survey's share of the check's budget. It is large, since every test depends on what the survey sees.
         const SHARE: f64 = 0.2;
         /// How many frames are traced in a row: a second at 60 fps.
@@ -152,9 +162,10 @@ impl Survey {
                 surveyor.survey.jumps.frame(frame, &ran.drawing, |id| surveyor.groups.get(&id).copied());
                 surveyor.survey.has_picture |= ran.drawing.iter().any(|(_, shape)| !matches!(shape, Shape::Dot { .. }));
                 surveyor.survey.draw_fault = surveyor.survey.draw_fault.take().or(ran.draw_fault);
-                also(frame, &ran.calls);
+                on_frame(frame, &ran.calls);
                 Ok(())
             });
+            // The stretch's last frame has no next one to wait for.
             surveyor.add_stale_reads(&[], &[]);
             outcome
         });
@@ -224,7 +235,7 @@ impl Survey {
     }
 }
 
-/// A hash of which fields a call changed, and of what it spawned and killed.
+/// A hash of which fields a call changed, and of what it spawned and killed. It is 0 if the call changed nothing.
 fn behaviour(call: &Call) -> u64 {
     let writes =
         call.writes.iter().map(|write| hash_text(&pattern(&write.path)) ^ u64::from(write.owner.id == call.actor().id));
@@ -243,13 +254,12 @@ fn behaviour(call: &Call) -> u64 {
 impl Surveyor {
     /// Adds one traced frame to the survey.
     fn frame(&mut self, context: &Context, frame: u64, calls: &[Call]) {
-        // The site and the behaviour of each call.
-        let mut marks: Vec<(Site, u64)> = Vec::with_capacity(calls.len());
+        let mut classes: Vec<CallClass> = Vec::with_capacity(calls.len());
         for call in calls {
-            let is_like =
-                |last: &Call| last.actor().kind == call.actor().kind && last.entity.is_some() && call.entity.is_some();
-            let like = call.index.checked_sub(1).filter(|last| is_like(&calls[*last]));
-            let group = like.map_or_else(|| self.first_of_run(call), |last| marks[last].0.0);
+            // Entities of one kind usually run in a row, and then only the first needs its group looked up.
+            let is_same_kind = |other: &Call| other.entity.is_some() && other.actor().kind == call.actor().kind;
+            let previous = call.index.checked_sub(1).filter(|nth| call.entity.is_some() && is_same_kind(&calls[*nth]));
+            let group = previous.map_or_else(|| self.note_ran(call), |nth| classes[nth].site.0);
             let site = (group, call.hook);
             let behaviour = behaviour(call);
             self.calls.entry((site, behaviour)).or_default().offer(frame, || (frame, call.index));
@@ -261,7 +271,7 @@ impl Surveyor {
             for victim in links::killed_of_its_kind(call) {
                 self.survey.duels.entry(site).or_default().offer(frame, || (frame, call.index, victim));
             }
-            self.note_lives(frame, call, site, calls);
+            self.note_spawns_and_deaths(frame, call, site, calls);
             if call.role == Role::Game && call.step.is_some() && behaviour != 0 {
                 self.survey.fixed_sites.insert(site);
             }
@@ -273,12 +283,13 @@ impl Surveyor {
                 let written = if call.is_the_engines() { written_by_the_engine } else { written_by_the_game };
                 written.extend(call.writes.iter().map(Write::key));
             }
-            marks.push((site, behaviour));
+            classes.push(CallClass { site, behaviour });
         }
-        self.add_stale_reads(calls, &marks);
+        self.add_stale_reads(calls, &classes);
         let survey = &mut self.survey;
         survey.equal_rewards.frame(frame, calls);
-        survey.overwrites.frame(frame, calls, |call| marks[call.index].0);
+        survey.overwrites.frame(frame, calls, |call| classes[call.index].site);
+        // An axis that changes by exactly 1 is taken for a button too.
         let is_button = |write: &&Write| write.amount().is_none_or(|amount| amount.abs() == 1.0);
         let presses =
             calls.iter().filter(|call| call.role == Role::Input).flat_map(|call| &call.writes).filter(is_button);
@@ -291,31 +302,32 @@ impl Surveyor {
         survey.flips.frame(context.play.clock_at(frame), context.play.period * FLIP_GAP_HALF_FRAMES / 2, calls);
         survey.speeds.frame([frame - 1, frame].map(|frame| context.play.clock_at(frame)), calls);
 
-        self.note_order(context, frame, calls, &marks);
+        self.note_order(context, frame, calls, &classes);
     }
 
-    /// Records the pairs of calls whose order may matter. `marks` has the site and the behaviour of each call.
-    fn note_order(&mut self, context: &Context, frame: u64, calls: &[Call], marks: &[(Site, u64)]) {
+    /// Records the pairs of calls whose order may matter.
+    fn note_order(&mut self, context: &Context, frame: u64, calls: &[Call], classes: &[CallClass]) {
         let survey = &mut self.survey;
         let mut links = links::links(calls);
         links.retain(|link| {
             link.writer < link.reader || context.subject.minds_order(&calls[link.reader], &calls[link.writer])
         });
         let pair = |kind: FindingKind, a: usize, b: usize| {
-            (marks[a].0, marks[b].0, allow::covers_calls(context.allows, kind, &calls[a], &calls[b]))
+            (classes[a].site, classes[b].site, allow::covers_calls(context.allows, kind, &calls[a], &calls[b]))
         };
         for link in &links {
-            let read_behaviour = mix(marks[link.reader].1, hash_text(&top(&link.write(calls).path)));
+            // Reads are sampled separately by what the reader did, by the field, and by whether they may carry a press.
+            let read_behaviour = mix(classes[link.reader].behaviour, hash_text(&top(&link.write(calls).path)));
             let read_behaviour = read_behaviour ^ u64::from(link.relays_input(calls, context.abilities));
             if link.is_stale(calls) {
                 self.pending.push(PendingRead {
                     pair: pair(FindingKind::StaleRead, link.reader, link.writer),
-                    reader: calls[link.reader].actor().id,
+                    reader: (calls[link.reader].actor().id, calls[link.reader].hook),
                     behaviour: read_behaviour,
                     example: (frame, *link),
                 });
             } else if link.writer < link.reader {
-                let examples = survey.fresh.entry((marks[link.reader].0, marks[link.writer].0)).or_default();
+                let examples = survey.fresh.entry((classes[link.reader].site, classes[link.writer].site)).or_default();
                 examples.offer(read_behaviour, frame, || frame);
                 let (reader, writer, write) = link.parts(calls);
                 if context.abilities.has_ambiguous_order
@@ -328,20 +340,22 @@ impl Surveyor {
                 }
             }
         }
-        let read = links.iter().map(|link| {
+        // Two calls that share a field may race if they are *tied*, which means that the game does not declare their
+        // order.
+        let linked = links.iter().map(|link| {
             (link.reader.min(link.writer), link.reader.max(link.writer), hash_text(&top(&link.write(calls).path)))
         });
-        for (a, b, field) in read.chain(links::clashes(calls).into_iter().map(|(a, b)| (a, b, 0))) {
+        for (a, b, field) in linked.chain(links::clashes(calls).into_iter().map(|(a, b)| (a, b, 0))) {
             if context.subject.tie(&calls[a], &calls[b], calls).is_some() {
                 let (first, second, allowed) = pair(FindingKind::OrderRace, a, b);
                 let examples = survey.tied.entry((first.min(second), first.max(second), allowed)).or_default();
-                examples.offer(mix(mix(marks[a].1, marks[b].1), field), frame, || (frame, a, b));
+                examples.offer(mix(mix(classes[a].behaviour, classes[b].behaviour), field), frame, || (frame, a, b));
             }
         }
     }
 
-    /// Records what the call spawns, and whether it takes a number of another entity down to 0.
-    fn note_lives(&mut self, frame: u64, call: &Call, site: Site, calls: &[Call]) {
+    /// Records what the call spawns, and whether it is lethal.
+    fn note_spawns_and_deaths(&mut self, frame: u64, call: &Call, site: Site, calls: &[Call]) {
         for actor in call.spawned() {
             self.survey.spawns.entry(actor.kind.clone()).or_default().offer(frame, || (frame, actor.id));
         }
@@ -356,23 +370,24 @@ impl Surveyor {
         }
     }
 
-    /// Adds the last frame's stale reads, sorted by what each reader did then, and by what it does in `calls`.
-    fn add_stale_reads(&mut self, calls: &[Call], marks: &[(Site, u64)]) {
+    /// Adds the previous frame's stale reads to the survey, sampled separately by what each reader did then and by what
+    /// it does in `calls`, the current frame.
+    fn add_stale_reads(&mut self, calls: &[Call], classes: &[CallClass]) {
         if self.pending.is_empty() {
             return;
         }
         let mut next: FxHashMap<(EntityId, Hook), u64> = FxHashMap::default();
-        for (call, (_, behaviour)) in calls.iter().zip(marks) {
+        for (call, CallClass { behaviour, .. }) in calls.iter().zip(classes) {
             *next.entry((call.actor().id, call.hook)).or_default() |= behaviour;
         }
         for PendingRead { pair, reader, behaviour, example } in self.pending.drain(..) {
-            let then = next.get(&(reader, pair.0.1)).copied().unwrap_or(0);
+            let then = next.get(&reader).copied().unwrap_or(0);
             self.survey.stale.entry(pair).or_default().offer(mix(behaviour, then), example.0, || example);
         }
     }
 
-    /// Notes that the call's kind and task have run, and returns its group. Consecutive calls of a kind need this once.
-    fn first_of_run(&mut self, call: &Call) -> Group {
+    /// Notes that the call's kind and task have run, and returns its group.
+    fn note_ran(&mut self, call: &Call) -> Group {
         for name in [&call.actor().kind, &call.task.name] {
             if !self.survey.ran.contains(name) {
                 self.survey.ran.insert(name.clone());
@@ -431,7 +446,7 @@ impl Surveyor {
         for read in call.reads.iter().filter(|_| call.role != Role::Render) {
             let field = match &read.source {
                 Source::Field(_, field) => field.as_str(),
-                Source::Whole(_) => "",
+                Source::Whole(_) => WHOLE,
                 Source::Alive(_) | Source::Members(_) => ALIVE,
                 Source::FrameNumber => continue,
             };

@@ -1,9 +1,12 @@
 //! Recognises feedback loops, in which some read has to be stale whatever the order. A read is *stale* if a later call
-//! of the frame writes its field, and the `stale-read` test does not report one that is part of a loop. The `Graph`
-//! says which *groups*, which are kinds of entity and tasks, read and write which *slots*, which are their top-level
-//! fields.
+//! of the frame writes its field. If a paddle follows the ball and the ball bounces off the paddle, one of them must
+//! see the other's old position, so the `stale-read` test does not report it.
+//!
+//! A `Link` is the suspected read and write. The `Graph` says which *groups* (kinds of entity, and tasks) read and
+//! write which *slots* (a group and one of its top-level fields) anywhere in the recorded play. A `Trial` replays one
+//! call with a field changed, to see whether it uses that field.
 
-use crate::check::replay::{ALIVE, Replayer, Traced, Trial, top};
+use crate::check::replay::{ALIVE, Replayer, Traced, Trial, WHOLE, top};
 use crate::check::report::{Replayed, any_of};
 use crate::check::survey::links::Link;
 use crate::check::survey::{Graph, Group, Survey};
@@ -15,8 +18,8 @@ pub fn is_a_loop(replayer: &Replayer, survey: &Survey, traced: &Traced, link: Li
     let graph = &survey.graph;
     let (reader, writer, write) = link.parts(&traced.calls);
     let groups = [reader.actor(), writer.actor(), &write.owner].map(|actor| graph.group(actor));
-    // Within one kind the roles differ by entity, which only reordering can show.
     let [Some(reading), Some(writing), Some(owner)] = groups else { return Ok(false) };
+    // Within one kind, the graph cannot tell which entity reads which, so only reordering can show a loop.
     Ok(reading != writing
         && (reads_by_name(graph, writing, reading)
             || closes_through_a_spawn(graph, reading, writing, owner)
@@ -46,19 +49,20 @@ pub fn feeds_the_engine(replayer: &Replayer, traced: &Traced, reader: &Call) -> 
     Ok(writes(&[])? != writes(&[Change::Skip(reader.actor().id)])?)
 }
 
-/// Whether `reader`'s code names a field that `writer` changes, and that it does not just add to as well.
+/// Whether `reader`'s code names a field that `writer` changes. A field that `reader` writes too does not count, since
+/// it may only be adding to it.
 fn reads_by_name(graph: &Graph, reader: Group, writer: Group) -> bool {
     // A script reads a nested struct whole, so only a replay can say which part it uses.
     let is_flat = |slot: &&_| !graph.nested.contains(*slot);
-    // A state that is one number has no field to name, and those who borrow it whole need not use it.
-    graph.written_by(writer).filter(is_flat).filter(|slot| slot.1 != ALIVE && !slot.1.is_empty()).any(|slot| {
+    // A state that is a single number is written as `WHOLE`, and code that borrows it need not use it.
+    graph.written_by(writer).filter(is_flat).filter(|slot| slot.1 != ALIVE && slot.1 != WHOLE).any(|slot| {
         graph.named_readers(slot).any(|(group, _)| group == reader)
             && graph.writers_of(slot).all(|site| site.0 != reader)
     })
 }
 
-/// A shooter aims at its target and its bullets then hit it. What is spawned joins the list at the end, a frame
-/// late in any order, so this is a loop too.
+/// Whether something that `reader` spawns acts on `owner`, as when a tower aims at a target and its bullets then hit
+/// it. A spawned entity joins the end of the list, and is a frame late in any order, so this is a loop too.
 fn closes_through_a_spawn(graph: &Graph, reader: Group, writer: Group, owner: Group) -> bool {
     graph.offspring(reader).into_iter().any(|child| {
         let is_read_by_the_writer = |slot| graph.readers_of(slot).any(|(group, _)| group == writer);

@@ -1,9 +1,11 @@
-//! Tells a read that is late from one that is meant to see the old value, or whose lateness nobody could notice. The
-//! `stale-read` test asks this of each suspect before it searches for a better order.
+//! Decides whether a read of an old value is a bug. A camera that trails the player is one. Code that saves the
+//! previous position for interpolation is meant to see the old value, and a menu that notices a change of mode a frame
+//! late harms nobody. The `stale-read` test asks this of each suspect before it searches for a better order.
+//! `Err(Cleared)` means that it is no bug.
 //!
-//! A suspect is a `Link`: a *reader* reads a field that a *writer* changes later in the same frame. A `Trial`
-//! replays the reader with the value that it would have seen after the writer, and `fresh` is the call that it then
-//! makes. A write is *unseen* if the engine knows that it was made and not what it holds.
+//! A suspect is a `Link`: a *reader* reads a field that a *writer* changes later in the same frame. A `Trial` replays
+//! the reader with the value that it would have seen after the writer, and `fresh` is the call that it then makes. A
+//! write is *unseen* if the engine knows that it was made but not its value, as for a Bevy component without `Reflect`.
 
 use super::rare_change;
 use crate::check::replay::{Effect, Replayer, Traced, Trial, compare, top};
@@ -24,7 +26,7 @@ pub enum Lag {
     /// The reader gets a message in the next frame.
     Message,
     /// The field changes only now and then, and the reader acts on the old value and does not look again.
-    ForGood,
+    Permanent,
     /// The field changes only now and then, and the change reaches these readers one after the other, each a frame
     /// late.
     Chain(Vec<Actor>),
@@ -67,16 +69,16 @@ pub fn lag(replayer: &Replayer, graph: &Graph, traced: &Traced, link: Link) -> T
     if !relays_input && !replayer.keeps_writing(traced.frame, writer, write)? {
         return lag_of_a_rare_change(replayer, graph, traced, link, &fresh.call);
     }
-    if effect != Effect::Result {
+    if effect != Effect::Values {
         return Err(Cleared);
     }
-    // A kill, a spawn or a change of mode that comes a frame later is the same one. A lag is a matter of degree: the
-    // result goes on changing as the field does, on both sides.
-    let by_degrees = || -> Replayed<bool> {
+    // A kill, a spawn or a change of mode that comes a frame later is the same one. In a real lag the result varies
+    // continuously with the field, so it must change again one step beyond the new value, and one step before the old.
+    let is_continuous = || -> Replayed<bool> {
         let Some((old, new)) = seen.number().zip(write.to.number()) else { return Ok(true) };
         for (further, base) in [(2.0 * new - old, Some(&fresh)), (2.0 * old - new, None)] {
             match trial.with(write, &write.to.with_number(further)) {
-                Ok(changed) if trial.effect(write, base, &changed) != Effect::Result => return Ok(false),
+                Ok(changed) if trial.effect(write, base, &changed) != Effect::Values => return Ok(false),
                 // A value beyond the field's range does not clear the read.
                 Ok(_) | Err(Halt::Failed(_) | Halt::Impossible(_)) => {}
                 Err(halt) => return Err(halt),
@@ -84,20 +86,21 @@ pub fn lag(replayer: &Replayer, graph: &Graph, traced: &Traced, link: Link) -> T
         }
         Ok(true)
     };
-    // Code that steers by an entity of a slower tier is late by design, and by far more than a frame. Only code that
-    // copies the field outright is reported.
-    let mirrors = || {
+    // An entity in a slower update tier runs only every few frames, so code that steers by it is late by design. Only
+    // code that copies the field outright is reported.
+    let copies_it = || {
         let follower = compare::differing_write(reader, &fresh.call);
         let copy =
             follower.and_then(|follower| follower.field.write_by(reader).or(follower.field.write_by(&fresh.call)));
         copy.map_or(Ok(false), |copy| trial.overwrites(copy))
     };
     let on_a_slower_tier = reader.list.zip(writer.list).is_some_and(|(list, other)| list != other);
+    // A button press that reaches a fixed step late always counts. Any other read must pass every one of these tests.
     let lags = relays_input
         || (writer.role != Role::Render || is_seen_to_trail(traced, reader, &fresh.call, [&seen, &write.to]))
-            && by_degrees()?
-            && (!on_a_slower_tier || mirrors()?)
-            && !steps_its_owner(replayer, traced, link, &fresh.call)?
+            && is_continuous()?
+            && (!on_a_slower_tier || copies_it()?)
+            && !is_explicit_euler(replayer, traced, link, &fresh.call)?
             && !is_meant(replayer, graph, traced, link, &fresh.call)?;
     if lags { Ok(Lag::Behind) } else { Err(Cleared) }
 }
@@ -110,27 +113,28 @@ fn is_meant(replayer: &Replayer, graph: &Graph, traced: &Traced, link: Link, fre
 /// Judges a late read of a field that changes only now and then.
 fn lag_of_a_rare_change(replayer: &Replayer, graph: &Graph, traced: &Traced, link: Link, fresh: &Call) -> Tested<Lag> {
     let (reader, writer, _) = link.parts(&traced.calls);
-    // Of two that listen to one press, the first may look at the other in order to leave the press to it.
+    // If both listen to one button, the reader may be checking the writer only in order to leave the press to it.
     let is_shared = |source: &Source| source.is_input() && writer.reads.iter().any(|read| read.source == *source);
     let stands_aside = reader.writes.is_empty()
         && reader.lifecycle.is_empty()
         && reader.reads.iter().any(|read| is_shared(&read.source));
-    let are_the_games = writer.role == Role::Game && reader.role == Role::Game;
-    if !are_the_games || stands_aside || is_meant(replayer, graph, traced, link, fresh)? {
+    let both_are_game_code = writer.role == Role::Game && reader.role == Role::Game;
+    if !both_are_game_code || stands_aside || is_meant(replayer, graph, traced, link, fresh)? {
         return Err(Cleared);
     }
     let mut chain = Vec::new();
     rare_change::follow_delay(replayer, traced, link, &mut chain)?;
     match chain.len() {
         // After the last frame, nobody can tell whether the reader would have looked again.
-        0 if traced.frame < replayer.play.last() => Ok(Lag::ForGood),
+        0 if traced.frame < replayer.play.last() => Ok(Lag::Permanent),
         rare_change::NOTICEABLE_DELAYS.. => Ok(Lag::Chain(chain)),
         _ => Err(Cleared),
     }
 }
 
-/// Whether a reader of where something was last drawn moves a camera by that, or pins something else that is drawn to
-/// it. Code that only aims or steers by last frame's picture is late by too little for a player to tell.
+/// For a read of a value that the engine computes for drawing, such as a `GlobalTransform`: whether the reader moves a
+/// camera by it, or pins something visible to it. Code that only aims or steers by it is late by too little for a
+/// player to tell.
 fn is_seen_to_trail(traced: &Traced, reader: &Call, fresh: &Call, [old, new]: [&Value; 2]) -> bool {
     /// The follower is pinned if it moves by the same amount within this fraction, which allows for rounding.
     const TOLERANCE: f64 = 0.05;
@@ -158,7 +162,7 @@ fn lags_unseen(replayer: &Replayer, traced: &Traced, link: Link, relays_input: b
     if relays_input {
         return Ok(());
     }
-    if steps_its_owner(replayer, traced, link, fresh)? {
+    if is_explicit_euler(replayer, traced, link, fresh)? {
         return Err(Cleared);
     }
     let later = replayer.later_calls(traced.frame, reader, FRAMES)?;
@@ -173,9 +177,9 @@ fn lags_unseen(replayer: &Replayer, traced: &Traced, link: Link, relays_input: b
     Ok(())
 }
 
-/// Whether one system moves an entity by its own speed, and is declared to do so before another changes that speed. In
-/// one piece of code nobody would call that a lag: it is one of the two ways to take a step.
-fn steps_its_owner(replayer: &Replayer, traced: &Traced, link: Link, fresh: &Call) -> Replayed<bool> {
+/// Whether a system moves an entity by its own speed, and is declared to run before another changes that speed. That is
+/// explicit Euler integration, which nobody would call a lag if it were in one function.
+fn is_explicit_euler(replayer: &Replayer, traced: &Traced, link: Link, fresh: &Call) -> Replayed<bool> {
     let (reader, writer, speed) = link.parts(&traced.calls);
     if replayer.abilities.entities_have_code || replayer.subject.tie(reader, writer, &traced.calls).is_some() {
         return Ok(false);
@@ -186,7 +190,8 @@ fn steps_its_owner(replayer: &Replayer, traced: &Traced, link: Link, fresh: &Cal
     Ok(!Trial::new(replayer, traced, reader).overwrites(write)?)
 }
 
-/// The last call to write the field before the reader runs again, with its frame, if it restores the value `seen`.
+/// The call that puts the field back to the value `seen`, with its frame, if that is the last write before the reader
+/// runs again.
 fn undoing(replayer: &Replayer, traced: &Traced, link: Link, seen: &Value) -> Replayed<Option<(u64, Call)>> {
     /// How many frames ahead the reader's next call is looked for. One that runs more seldom misses such a change in
     /// any order.
@@ -228,8 +233,8 @@ fn is_taken_back(replayer: &Replayer, traced: &Traced, link: Link) -> Replayed<b
     Ok(trial.overwrites(write)? || (compare::alike(&set.from, &write.to) && trial.follows(write)?))
 }
 
-/// Whether the reader copies the field to another of the same entity, and a call after the writer goes by both: a
-/// previous position, kept for interpolation or to undo a move.
+/// Whether the reader copies the field to another of the same entity, and other code uses both. The copy is then a
+/// previous value, kept for interpolation or to undo a move.
 fn keeps_the_old_value(
     replayer: &Replayer,
     graph: &Graph,
@@ -260,8 +265,8 @@ fn keeps_the_old_value(
         top(&copy.path) != top(&write.path)
             && readers(copy).into_iter().any(|group| Some(group) != copier && of_the_field.contains(&group))
     };
-    // Where all of the state is seen but none of the drawing, which is what interpolates, only its name shows what a
-    // copy is for.
+    // If the engine shows all of the state but none of the drawing code, which is what interpolates, only the copy's
+    // name can show what it is for.
     let abilities = replayer.abilities;
     let is_named_old = |copy: &Write| {
         let is_a_word_for_old = |word: &str| ["prev", "previous", "last", "old", "was", "before"].contains(&word);

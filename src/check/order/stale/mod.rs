@@ -1,10 +1,12 @@
-//! Tests for `stale-read`: a call depends on a field that a later call of the frame changes, and another order cures
-//! that without making another read stale. `order::check` runs it on the suspects from the *survey*, the one traced
-//! replay of the whole play. Each suspect is a `Link` from a read to a write.
+//! Tests for `stale-read`: a call depends on a field that a later call of the frame changes, as when a camera follows
+//! the player before the player has moved, and another order cures that without making another read stale. A *call* is
+//! one run of an entity's or a task's code. The suspects come from the *survey*, the traced replay of the recorded
+//! play, and each is a `Link` from a read to a write.
 //!
-//! For each, `lag` decides whether the lateness matters (with the help of `rare_change`), `feedback` rules out
-//! loops, and `reorder` searches for the *cure*, which is a `Patch` to the order. Findings that one cure ends are then
-//! merged.
+//! For each, `lag` decides whether the delay matters (with the help of `rare_change`), `feedback` rules out loops, and
+//! `reorder` searches for the *cure*, which is a `Patch` to the order. Findings that share a cure are then merged. A
+//! read that comes after its write is *fresh*, but is tested too if that is only *luck*, as between Bevy systems with
+//! no declared order.
 
 mod feedback;
 mod lag;
@@ -12,8 +14,7 @@ mod rare_change;
 mod reorder;
 
 use crate::check::replay::{Context, Replayer, Traced, compare};
-use crate::check::report::{Finding, FindingKind, Replayed, Tested, Verdict, Verdicts};
-use crate::check::report::{Halt, Unproved::Cleared};
+use crate::check::report::{Finding, FindingKind, Halt, Replayed, Tested, Unproved::Cleared, Verdict, Verdicts};
 use crate::check::survey::links::{Link, LinkIdentity};
 use crate::check::survey::{ByBehaviour, Pair, Site, Survey};
 use crate::error::Result;
@@ -37,6 +38,7 @@ struct Proved {
     bad_luck: Option<Patch>,
     /// The reader and the writer.
     actors: [Actor; 2],
+    /// The code of the reader and of the writer, and whether the game's `allow` list covers them.
     pair: Pair,
 }
 
@@ -60,14 +62,18 @@ impl Proved {
         let Some(slot) = owners.find(|actor| actor.id == owner).and_then(|owner| graph.slot(owner, &path)) else {
             return;
         };
+        let ((reading, _), writing, _) = self.pair;
         // A writer that depends on the reader would be made late in its turn.
-        let is_apart = |site: &Site| !graph.reaches(graph.name(self.pair.0.0), graph.name(site.0));
-        let sites: Vec<Site> = graph.writers_of(&slot).filter(|site| *site != self.pair.1 && is_apart(site)).collect();
+        let is_apart = |(group, _): &Site| !graph.reaches(graph.name(reading), graph.name(*group));
+        let sites: Vec<Site> = graph.writers_of(&slot).filter(|site| *site != writing && is_apart(site)).collect();
         let Some(late) = calls.iter().find(|call| call.actor().id == reader) else { return };
         for writer in calls.iter().filter(|call| call.role == Role::Game && call.actor().id != reader) {
             let is_another_writer = graph.site(writer).is_some_and(|site| sites.contains(&site));
-            let is_free = || replayer.subject.tie(late, writer, calls).is_some_and(|tie| tie.by == TiedBy::Nothing);
-            let Some(so_far) = self.finding.fix.as_ref().filter(|_| is_another_writer && is_free()) else { continue };
+            let is_unordered =
+                || replayer.subject.tie(late, writer, calls).is_some_and(|tie| tie.by == TiedBy::Nothing);
+            let Some(so_far) = self.finding.fix.as_ref().filter(|_| is_another_writer && is_unordered()) else {
+                continue;
+            };
             let late = vec![(late.index, writer.index)];
             let fix = replayer.subject.reorder(&Reordering { frame, calls, so_far, way: 0, late, fresh: Vec::new() });
             if let Some(fix) = fix.filter(|fix| replayer.subject.fit(&[], fix) != Fit::Contradicts) {
@@ -91,17 +97,17 @@ impl Proved {
                 || other.finding.fix.as_ref().is_some_and(is_implied)
                 || !replayer.abilities.has_ambiguous_order
         };
-        // Where the order is one list of functions, a reader has one line to move, however much it reads late.
+        let [(reader, _, is_allowed), (other_reader, _, is_other_allowed)] = [self.pair, other.pair];
         let abilities = replayer.abilities;
-        let is_one_line =
-            self.pair.0 == other.pair.0 && !abilities.entities_have_code && !abilities.has_ambiguous_order;
-        (self.pair.2 == other.pair.2 || is_one_line)
+        // If the game is one list of functions, a reader has one line to move, however much it reads late.
+        let is_one_line = reader == other_reader && !abilities.entities_have_code && !abilities.has_ambiguous_order;
+        (is_allowed == is_other_allowed || is_one_line)
             && is_declared()
             && replayer.under(other.bad_luck.as_ref(), cured).unwrap_or(false)
     }
 }
 
-/// Returns the stale reads, one for each fix, but for those that a finding in `explained` covers. What could not be
+/// Returns the stale reads, one for each fix, except those that a finding in `explained` covers. What could not be
 /// tested goes into `verdicts`.
 pub fn check(
     context: &Context,
@@ -109,7 +115,7 @@ pub fn check(
     explained: &[&Finding],
     verdicts: &mut Verdicts,
 ) -> Result<Vec<Finding>> {
-    // Entities of a kind that races read each other both ways.
+    // Entities of one kind that race read each other both ways, and the race has been reported already.
     let races = |(reader, writer, _): &Pair| {
         let is_between =
             |finding: &&Finding| finding.main_kinds().iter().all(|kind| kind == survey.graph.name(reader.0));
@@ -132,7 +138,8 @@ pub fn check(
         }
     }
     let same_calls = |a: &Finding, b: &Finding| a.main_names().iter().all(|name| b.main_names().contains(name));
-    // That a change is seen late hardly matters, if it is lost anyway.
+    // That a change is seen late hardly matters if it is lost anyway. A stale read names its writer second, and a lost
+    // write names it first.
     let is_lost = |stale: &Finding, other: &Finding| {
         other.kind == FindingKind::LostWrite && other.field == stale.field && stale.names.get(1) == other.names.first()
     };
@@ -208,7 +215,7 @@ fn prove_link(
     was_lucky: bool,
     incurable: &mut usize,
 ) -> Tested<Option<Finding>> {
-    /// If so many real lags cannot be cured, the others of these two cannot either.
+    /// Once this many of a pair's lags have no cure, the rest are assumed to have none.
     const MOST_INCURABLE: usize = 3;
     let lag = lag::lag(replayer, &survey.graph, traced, link)?;
     let (reader, writer, write) = link.parts(&traced.calls);
@@ -225,11 +232,11 @@ fn prove_link(
     } else {
         reorder::cure(replayer, survey, pair, traced, link, &lag)
     };
-    let tested = cure.and_then(|cure| Ok((result(replayer, traced, link, &lag, &cure)?, cure)));
+    let tested = cure.and_then(|cure| Ok((effect_of_cure(replayer, traced, link, &lag, &cure)?, cure)));
     *incurable += usize::from(matches!(tested, Err(Cleared)));
     let (result, cure) = tested?;
     let mut finding = describe(replayer, traced, link, &lag, &result);
-    // A system has a line only where it writes, which it may do only once it is on time.
+    // A system's source line is known only from its writes, and it may write nothing until the cure is applied.
     let on_time =
         || replayer.place(None, replayer.trace_with(traced.frame, Some(&cure), &[]).ok()?.counterpart(reader)?);
     finding.place = finding.place.or_else(on_time).or_else(|| replayer.place(write.line, writer));
@@ -243,7 +250,7 @@ fn prove_link(
 }
 
 /// A sentence on what the reader does differently once `cure` is applied. If nothing differs, the read is cleared.
-fn result(replayer: &Replayer, traced: &Traced, link: Link, lag: &Lag, cure: &Patch) -> Tested<String> {
+fn effect_of_cure(replayer: &Replayer, traced: &Traced, link: Link, lag: &Lag, cure: &Patch) -> Tested<String> {
     let reader = &traced.calls[link.reader];
     let fixed = replayer.trace_with(traced.frame, Some(cure), &[])?;
     let ending = |patch: Option<&Patch>| {
@@ -257,17 +264,18 @@ fn result(replayer: &Replayer, traced: &Traced, link: Link, lag: &Lag, cure: &Pa
         return Ok(format!("{} is drawn {how}", owner.label()));
     }
     let moved = fixed.counterpart(reader).ok_or(Cleared)?;
-    if matches!(lag, Lag::ForGood) && !rare_change::come_together(replayer, traced, link, cure)? {
+    if matches!(lag, Lag::Permanent) && !rare_change::coincide_for_a_reason(replayer, traced, link, cure)? {
         return Err(Cleared);
     }
     let acts = if matches!(lag, Lag::Message) {
         reader.writes != moved.writes || !compare::same_lives(reader, moved)
     } else if let Some(difference) = compare::differing_result(reader, moved, |_| true) {
+        // The difference counts only if the frame ends differently too.
         return compare::differing_fields(&usual, &other).next().map(|_| difference.sentence()).ok_or(Cleared);
     } else {
         // A press that spawns a frame late counts, and so does a flag whose spawn or sound never comes.
-        let counts = !matches!(lag, Lag::Behind) || traced.calls[link.writer].role == Role::Input;
-        counts && !compare::same_lives(reader, moved)
+        let is_an_event = !matches!(lag, Lag::Behind) || traced.calls[link.writer].role == Role::Input;
+        is_an_event && !compare::same_lives(reader, moved)
     };
     if acts { Ok(format!("{} acts on it in this frame", reader.actor().label())) } else { Err(Cleared) }
 }
@@ -283,7 +291,9 @@ fn describe(replayer: &Replayer, traced: &Traced, link: Link, lag: &Lag, result:
     let message = match lag {
         Lag::Behind => format!("{who} is one {unit} late: it reads {what} before {other} changes it"),
         Lag::Message => format!("{who} gets the message {what} a {unit} after {other} writes it"),
-        Lag::ForGood => format!("{who} acts on an old value: it reads {what} before {other} changes it, and not again"),
+        Lag::Permanent => {
+            format!("{who} acts on an old value: it reads {what} before {other} changes it, and not again")
+        }
         Lag::Chain(chain) => format!(
             "a change of {what} is passed on a {unit} late by each of {}, and the delays add up",
             words::list(chain.iter().map(Actor::label))

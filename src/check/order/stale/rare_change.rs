@@ -1,7 +1,9 @@
 //! Judges a late read of a field that changes only now and then. Mostly the reader catches up in its next call, and
-//! nobody can tell. It matters if the reader never looks again, or if its delay is passed on through others and adds
-//! up. The `stale-read` test calls this with a `Link`, in which a *reader* reads a field before a later call of the
-//! frame writes it.
+//! nobody can tell. It matters if the reader never looks again, as when one tap aims and fires and the shot goes to the
+//! previous aim. It also matters if delays add up, as in a chain of beacons that each light the next a frame late.
+//!
+//! The `stale-read` test calls this with a `Link`, in which a *reader* reads a field before a later call of the frame
+//! writes it. A *call* is one run of an entity's or a task's code.
 
 use super::reorder::stale_links;
 use crate::check::replay::{Effect, Replayer, Traced, Trial, compare};
@@ -12,8 +14,8 @@ use crate::subject::{Actor, Call, Change, Patch, TraceLevel, Write};
 /// This many delays of a frame are long enough for a player to notice.
 pub const NOTICEABLE_DELAYS: usize = 3;
 
-/// The frame in which the reader next runs, and the calls in it that go otherwise for the change that it was late for.
-/// There are none if it does not look at the field again.
+/// The frame in which the reader next runs, and the indexes of the calls in it that behave differently if the change is
+/// undone. It is `None` if the reader is not among them, and so never catches up.
 fn catching_up(replayer: &Replayer, traced: &Traced, link: Link) -> Replayed<Option<(Traced, Vec<usize>)>> {
     let write = link.write(&traced.calls);
     let Some((frame, next)) = replayer.later_calls(traced.frame, &traced.calls[link.reader], 1)?.pop() else {
@@ -26,8 +28,8 @@ fn catching_up(replayer: &Replayer, traced: &Traced, link: Link) -> Replayed<Opt
         return Ok(None);
     }
     let without = replayer.trace_with(frame, None, &[undo])?;
-    let goes_otherwise = |call: &&Call| without.counterpart(call).is_none_or(|other| differs(call, other, write));
-    let affected: Vec<usize> = usual.calls.iter().filter(goes_otherwise).map(|call| call.index).collect();
+    let is_affected = |call: &&Call| without.counterpart(call).is_none_or(|other| differs(call, other, write));
+    let affected: Vec<usize> = usual.calls.iter().filter(is_affected).map(|call| call.index).collect();
     let catches_up = usual.counterpart(&next).is_some_and(|call| affected.contains(&call.index));
     Ok(catches_up.then_some((usual, affected)))
 }
@@ -64,17 +66,18 @@ pub fn follow_delay(replayer: &Replayer, traced: &Traced, link: Link, chain: &mu
     Ok(())
 }
 
-/// Whether the read and the change come in one frame for a reason, such as one press, and not by chance. They then
-/// still do in shorter frames that fall at other moments, and `cure` changes what the reader does there too.
-pub fn come_together(replayer: &Replayer, traced: &Traced, link: Link, cure: &Patch) -> Replayed<bool> {
+/// Whether the read and the change fall in one frame for a reason, such as one press, and not by chance. If so, they
+/// still do in shorter frames with other boundaries, and the `cure` for their order changes what the reader does there
+/// too.
+pub fn coincide_for_a_reason(replayer: &Replayer, traced: &Traced, link: Link, cure: &Patch) -> Replayed<bool> {
     /// Each played frame is divided into this many.
     const PARTS: i64 = 3;
     let play = replayer.play;
     let (reader, write) = (&traced.calls[link.reader], link.write(&traced.calls));
     let start = traced.frame.saturating_sub(2).max(play.first);
     let dt = play.period / PARTS;
-    // The first frame is a part of one, so that the others fall at different moments in each try.
-    let fails = |part: i64| -> Replayed<bool> {
+    // A try misses if the cure changes nothing. Each begins with a frame of another length, which shifts the rest.
+    let misses = |part: i64| -> Replayed<bool> {
         let mut runs = [replayer.run(start, None)?, replayer.run(start, Some(cure))?];
         let mut next_dt = dt * part / (PARTS + 1);
         while runs[0].clock() <= play.clock_at(traced.frame) + play.period {
@@ -87,11 +90,11 @@ pub fn come_together(replayer: &Replayer, traced: &Traced, link: Link, cure: &Pa
         }
         Ok(true)
     };
-    // One try may put the end of a frame just between the two.
-    let mut failures = 0;
-    let fails_twice = any_of(1..=PARTS, |part| {
-        failures += usize::from(fails(part)?);
-        Ok(failures > 1)
+    // One miss is forgiven, since a frame may happen to end just between the two.
+    let mut count = 0;
+    let misses_twice = any_of(1..=PARTS, |part| {
+        count += usize::from(misses(part)?);
+        Ok(count > 1)
     });
-    Ok(!fails_twice?)
+    Ok(!misses_twice?)
 }

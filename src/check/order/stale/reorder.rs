@@ -1,7 +1,10 @@
 //! Searches for the smallest change of order that cures a *stale read*, which is a read of a field that a later call of
-//! the frame writes, and tries it on other frames that it could harm. The `stale-read` test calls `cure`. The engine
-//! proposes the actual moves, as a `Patch`, and may have several *ways* to make them, such as moving the reader or the
-//! writer.
+//! the frame writes. Moving a camera after the player may make a minimap late for the camera, so the search goes on
+//! until nothing new is stale, and then tries the result on other frames.
+//!
+//! The `stale-read` test calls `cure` with the `Link` between the read and the write. The engine proposes the actual
+//! moves, as a `Patch`, and may have several *ways* to make them, such as moving the reader or the writer.
+//! `Err(Cleared)` means that there is no cure.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -21,7 +24,8 @@ pub fn stale_links(traced: &Traced) -> Vec<Link> {
     links::links(&traced.calls).into_iter().filter(|link| link.is_stale(&traced.calls)).collect()
 }
 
-/// The reads that are stale in `fixed` and were not in `usual`. One that is not known by field must be confirmed.
+/// The reads that are stale in `fixed` and were not in `usual`. If a reader only borrowed the whole entity, a replay
+/// must confirm that it uses the field.
 fn newly_stale(replayer: &Replayer, usual: &Traced, fixed: &Traced) -> Replayed<Vec<Link>> {
     /// The most reads that are confirmed by replay. The rest are assumed to be real.
     const CONFIRMED: usize = 32;
@@ -48,7 +52,7 @@ fn newly_stale(replayer: &Replayer, usual: &Traced, fixed: &Traced) -> Replayed<
     Ok(real)
 }
 
-/// Moves readers later or writers earlier, and then whatever that leaves behind, until nothing is stale that was not.
+/// Moves readers later or writers earlier, in one `way`, until `target` is cured and no other read has become stale.
 fn attempt(replayer: &Replayer, survey: &Survey, traced: &Traced, target: Link, lag: &Lag, way: u8) -> Tested<Patch> {
     /// The most rounds of moves. Reads that are still stale after that are taken to have no cure in this way.
     const ROUNDS: usize = 6;
@@ -64,9 +68,9 @@ fn attempt(replayer: &Replayer, survey: &Survey, traced: &Traced, target: Link, 
     // A reader that misses a flag must still come before the call that clears it.
     let clearer = if let Lag::Missed(clearer) = lag { Some(clearer.id) } else { None };
     let is_the_fault = |frame: &Traced, link: &Link| {
-        let identity = link.identity(&frame.calls);
-        let same_read = (identity.0, identity.2) == (reader, owner) && Some(identity.1) != clearer;
-        identity.3 == field && (same_read || code(frame, link) == wanted)
+        let (its_reader, its_writer, its_owner, its_field) = link.identity(&frame.calls);
+        let same_read = (its_reader, its_owner) == (reader, owner) && Some(its_writer) != clearer;
+        its_field == field && (same_read || code(frame, link) == wanted)
     };
     let mut patch = Patch::default();
     for _ in 0..=if matches!(lag, Lag::Chain(_)) { CHAIN_ROUNDS } else { ROUNDS } {
@@ -87,9 +91,9 @@ fn attempt(replayer: &Replayer, survey: &Survey, traced: &Traced, target: Link, 
     Err(Cleared)
 }
 
-/// A read that `patch` would make stale in some other frame, as a sentence; and whether that rules the patch out,
-/// because it closes a loop or changes what the reader does.
-fn harm(replayer: &Replayer, survey: &Survey, pair: &Pair, patch: &Patch) -> Replayed<Option<(String, bool)>> {
+/// A sentence on a read that `patch` would make stale in some other frame, if there is one. The patch is ruled out,
+/// with `Err(Cleared)`, if that read closes a loop or changes what its reader does.
+fn harm(replayer: &Replayer, survey: &Survey, pair: &Pair, patch: &Patch) -> Tested<Option<String>> {
     /// The most other frames on which the patch is tried.
     const FRAMES: usize = 24;
     let groups = [pair.0.0, pair.1.0];
@@ -110,7 +114,8 @@ fn harm(replayer: &Replayer, survey: &Survey, pair: &Pair, patch: &Patch) -> Rep
         let (reader, writer, write) = link.parts(&fixed.calls);
         let closes_loop = [writer, reader].map(|call| survey.graph.group(call.actor())) == groups.map(Some);
         let catch = format!("{} would then read {} late, as in frame {frame}", reader.actor().label(), write.label());
-        return Ok(Some((catch, closes_loop || Trial::new(replayer, &fixed, reader).uses(write)?)));
+        let is_ruled_out = closes_loop || Trial::new(replayer, &fixed, reader).uses(write)?;
+        return if is_ruled_out { Err(Cleared) } else { Ok(Some(catch)) };
     }
     Ok(None)
 }
@@ -135,15 +140,15 @@ pub fn cure(
         }
     }
     plans.sort_by_key(|patch| (patch.sentence.is_none(), patch.size, patch.edits.len()));
-    // Among spawned entities, a reader that is sometimes before its writer and sometimes after has no order to keep.
+    // A patch has no sentence if it moves spawned entities. If such a reader is sometimes before its writer and
+    // sometimes after, there is no order to keep.
     plans.retain(|patch| patch.sentence.is_some() || !survey.fresh.contains_key(&(pair.0, pair.1)));
     let mut with_a_catch = None;
     for patch in plans {
         match harm(replayer, survey, pair, &patch) {
-            Err(halt) => rejected.push(Err(halt.into())),
+            Err(unproved) => rejected.push(Err(unproved)),
             Ok(None) => return Ok(patch),
-            Ok(Some((_, true))) => rejected.push(Err(Cleared)),
-            Ok(Some((catch, false))) => {
+            Ok(Some(catch)) => {
                 let sentence =
                     patch.sentence.map(|fix| format!("{fix}; but {catch}, though that changed nothing there"));
                 with_a_catch.get_or_insert(Patch { sentence, ..patch });
