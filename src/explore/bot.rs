@@ -1,5 +1,9 @@
-//! Makes up the input with which the bot of `check --explore` plays the game. It is random, but like a person's: taps,
-//! holds, buttons pressed together, and a stick or a pointer that moves smoothly. Times are given as ranges of seconds.
+//! Generates the input for `check --explore`, in which a bot plays the game to reach code that the recording never ran.
+//! The input is random, but like a person's: taps, holds, buttons pressed together, and a stick or a pointer that moves
+//! smoothly.
+//!
+//! A *play* is the input for one run, as a list of (frame, button or axis, new position). A pair such as `[0.3, 1.5]`
+//! is a range of seconds from which a time is picked at random.
 
 use std::sync::Arc;
 
@@ -20,7 +24,8 @@ pub struct Bot {
     fps: f64,
     /// The first and the last frame of a play.
     frames: [u64; 2],
-    /// What the fields of the input are, if it has the game's own type.
+    /// If the game passes its input as a struct of its own, what is known of each field: whether a `bool` stays true
+    /// while its key is held, and whether a number is a position or one frame's movement, like a mouse delta.
     sampling: Option<Arc<Sampling>>,
 }
 
@@ -34,7 +39,7 @@ impl Bot {
         }
     }
 
-    /// Whether it cannot tell how a player would move this axis.
+    /// Whether the bot leaves this axis alone, because it cannot tell whether that is a position or a movement.
     pub fn leaves_alone(&self, axis: &Name) -> bool {
         self.sampling.as_ref().is_some_and(|sampling| sampling.is_unknown(axis))
     }
@@ -42,6 +47,7 @@ impl Bot {
     /// A random number from `least` up to `most`.
     fn between(&mut self, [least, most]: [f64; 2]) -> f64 {
         self.state = self.state.wrapping_add(1);
+        // The top 53 bits of a hash of the counter make a fraction below 1.
         least + (most - least) * (mix(mix(7, self.state), 0) >> 11) as f64 / (1_u64 << 53) as f64
     }
 
@@ -51,7 +57,7 @@ impl Bot {
     }
 
     /// A random length of time within `seconds`, as a number of frames. It is at least 1.
-    fn wait(&mut self, seconds: [f64; 2]) -> u64 {
+    fn duration(&mut self, seconds: [f64; 2]) -> u64 {
         ((self.between(seconds) * self.fps).ceil() as u64).max(1)
     }
 
@@ -61,30 +67,31 @@ impl Bot {
         let [first, last] = self.frames;
         // At least the last fifth of a play is new.
         let from =
-            parent.map_or(first, |(_, frame)| (frame + self.wait([0.0, 0.3])).min(first + (last - first) * 4 / 5));
+            parent.map_or(first, |(_, frame)| (frame + self.duration([0.0, 0.3])).min(first + (last - first) * 4 / 5));
         let mut inputs: Vec<_> =
             parent.iter().flat_map(|(play, _)| &play.inputs).filter(|input| input.0 < from).cloned().collect();
         // The presses and releases of the last button that had any.
         let mut last_used: Vec<(u64, bool)> = Vec::new();
         for button in &controls.buttons {
             // A field that is true only in the frame of a press is never true for longer, however the key is held.
-            let is_brief = self.sampling.as_ref().is_some_and(|sampling| !sampling.is_held(button));
-            let mut free = from;
+            let lasts_one_frame = self.sampling.as_ref().is_some_and(|sampling| !sampling.is_held(button));
+            let mut free_from = from;
+            // A button that the parent's input leaves held down is released first.
             if inputs.iter().rfind(|input| input.1 == *button).is_some_and(|input| input.2 == Position::Button(true)) {
-                let release = from + self.wait(TAP);
-                free = release + self.wait(TAP);
-                inputs.push((if is_brief { from } else { release }, button.clone(), Position::Button(false)));
+                let release = from + self.duration(TAP);
+                free_from = release + self.duration(TAP);
+                inputs.push((if lasts_one_frame { from } else { release }, button.clone(), Position::Button(false)));
             }
             // The button stays idle, copies the last one used, is tapped slowly or quickly, or is held briefly or long.
             let mut events = match self.below(7) {
                 0 | 1 => Vec::new(),
-                2 if last_used.first().is_some_and(|(frame, _)| *frame >= free) => last_used.clone(),
-                2 | 3 => self.presses(free, TAP, [0.3, 1.5]),
-                4 => self.presses(free, TAP, [0.1, 0.4]),
-                5 => self.presses(free, [0.3, 2.0], [0.1, 1.0]),
-                _ => self.presses(free, [3.0, 6.0], [0.1, 0.6]),
+                2 if last_used.first().is_some_and(|(frame, _)| *frame >= free_from) => last_used.clone(),
+                2 | 3 => self.presses(free_from, TAP, [0.3, 1.5]),
+                4 => self.presses(free_from, TAP, [0.1, 0.4]),
+                5 => self.presses(free_from, [0.3, 2.0], [0.1, 1.0]),
+                _ => self.presses(free_from, [3.0, 6.0], [0.1, 0.6]),
             };
-            if is_brief {
+            if lasts_one_frame {
                 let presses = events.iter().filter(|(_, down)| *down);
                 events = presses.flat_map(|&(frame, _)| [(frame, true), (frame + 1, false)]).collect();
             }
@@ -101,17 +108,18 @@ impl Bot {
                 self.swipe(axis, from, sampling.reach(axis), &mut inputs);
                 continue;
             }
-            let now = inputs.iter().rev().find_map(|(_, control, position)| match position {
+            let start_value = inputs.iter().rev().find_map(|(_, control, position)| match position {
                 Position::Axis(value) if control == axis => Some(*value),
                 _ => None,
             });
+            // A pointer ranges over the area in which things are drawn, and a stick from -1 to 1.
             let pointer = POINTER_AXES.iter().position(|name| axis == name);
             let pointer = pointer.or(self.sampling.as_ref().and(Sampling::pointer_axis(axis)));
             let reach = pointer.map_or(1.0, |nth| f64::from(controls.extent[nth]).max(LEAST_POINTER_REACH));
-            self.glide(axis, from, now.unwrap_or(0.0), reach, &mut inputs);
+            self.glide(axis, from, start_value.unwrap_or(0.0), reach, &mut inputs);
         }
-        inputs.retain(|input| input.0 < last);
-        inputs.sort_by_key(|input| input.0);
+        inputs.retain(|(frame, ..)| *frame < last);
+        inputs.sort_by_key(|(frame, ..)| *frame);
         BotPlay { first, last, inputs }
     }
 
@@ -119,21 +127,21 @@ impl Bot {
     fn presses(&mut self, mut frame: u64, held: [f64; 2], apart: [f64; 2]) -> Vec<(u64, bool)> {
         let mut events = Vec::new();
         while frame < self.frames[1] {
-            for (wait, down) in [(apart, true), (held, false)] {
-                frame += self.wait(wait);
+            for (seconds, down) in [(apart, true), (held, false)] {
+                frame += self.duration(seconds);
                 events.push((frame, down));
             }
         }
         events
     }
 
-    /// Makes an axis that holds each frame's movement move in short bursts, from `frame` to the end.
+    /// Moves an axis like a mouse delta, in short bursts of up to `reach` a frame, from `frame` to the end.
     fn swipe(&mut self, axis: &Name, mut frame: u64, reach: f64, inputs: &mut Vec<(u64, Name, Position)>) {
         while frame < self.frames[1] {
             inputs.push((frame, axis.clone(), Position::Axis(0.0)));
-            frame += self.wait([0.2, 1.0]);
+            frame += self.duration([0.2, 1.0]);
             let speed = self.between([-reach, reach]);
-            for _ in 0..self.wait([0.1, 0.5]) {
+            for _ in 0..self.duration([0.1, 0.5]) {
                 inputs.push((frame, axis.clone(), Position::Axis(speed * self.between([0.5, 1.0]))));
                 frame += 1;
             }
@@ -150,10 +158,10 @@ impl Bot {
         inputs: &mut Vec<(u64, Name, Position)>,
     ) {
         while frame < self.frames[1] {
-            frame += self.wait([0.1, 1.0]);
+            frame += self.duration([0.1, 1.0]);
             // The range is too wide on purpose, so that a stick is often pushed all the way.
             let target = self.between([-1.3, 1.3]).clamp(-1.0, 1.0) * reach;
-            let steps = self.wait([0.1, 0.5]);
+            let steps = self.duration([0.1, 0.5]);
             for left in (1..=steps).rev() {
                 frame += 1;
                 value = value + (target - value) / left as f64;

@@ -1,6 +1,9 @@
-//! Measures what a play has covered, so that the bot of `check --explore` can tell which plays reach something new. It
-//! notes each read and write by its line, each spawn and kill, and each new value of a flag, a counter or an enum. It
-//! also learns which inputs the game reads. A `Probe` collects the calls into game code that one frame makes.
+//! Measures what a *play* (one run of the game with some input) has covered, so that the bot of `check --explore` can
+//! tell which plays reach something new, as a fuzzer does by code coverage. It notes each read and write by its source
+//! line, each spawn and kill, and each new value of a flag, a counter or an enum. It also learns which inputs the game
+//! reads.
+//!
+//! A `Case` is the game with the input to play, and a `Probe` collects the calls into game code that one frame makes.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, Hash};
@@ -63,6 +66,7 @@ impl Coverage {
         while world.frame() < case.last {
             let frame = world.frame() + 1;
             let mut probe = new_probe();
+            // Only the first frame is drawn, to find the area that a pointer could be in.
             world.output_mut().set_drawing(frame == case.start.frame() + 1);
             let outcome = case.journal.replay(&mut world, Some(&mut probe));
             coverage.work += work_of(&probe, world.entity_count());
@@ -108,20 +112,22 @@ impl Coverage {
         }
         for write in &call.writes {
             let owner = write.owner.group();
+            // Indexes become `*`, so that all the items of a list count as one field.
             let path = pattern(&write.path);
-            let outcome = match write.to.bare() {
+            let value_class = match write.to.bare() {
                 // A count is new each time that it doubles, so that the bot keeps at whatever raises it.
                 Value::Int(n) => n.unsigned_abs().checked_ilog2().map_or(0, |log| u64::from(log) + 1),
                 Value::Bool(on) => u64::from(*on),
+                // Digits are dropped, so that "Score: 12" is not new at every score.
                 other => other.text().map_or(0, |text| hash_text(&text.replace(|c: char| c.is_ascii_digit(), ""))),
             };
             for (line, amount) in write.amounts() {
                 let words = || Some(format!("writes to `{}`", join(owner, &path)));
-                self.note(frame, (code, owner, &path, line_key(line), amount > 0.0, outcome), words);
+                self.note(frame, (code, owner, &path, line_key(line), amount > 0.0, value_class), words);
             }
         }
-        for life in &call.lifecycle {
-            let (verb, name) = match life {
+        for event in &call.lifecycle {
+            let (verb, name) = match event {
                 LifecycleEvent::Spawned(actor, _) => ("spawns of", &actor.kind),
                 LifecycleEvent::Killed(actor) => ("kills of", &actor.kind),
                 LifecycleEvent::Controlled(name) => ("changes to", name),
@@ -152,7 +158,8 @@ impl Coverage {
     }
 }
 
-/// What a frame has cost, counted in recorded calls. One takes about as long as each of the amounts below.
+/// Estimates what a frame has cost, in units of one recorded call. Each constant is an amount of other work that takes
+/// about as long as recording one.
 fn work_of(probe: &Probe, entities: usize) -> usize {
     const UNWATCHED_ENTITIES: usize = 100;
     const BYTES_COMPARED: u64 = 1000;

@@ -1,5 +1,6 @@
-//! Applies to a scene every fix that a check has confirmed, for `tickscope check --fix`. A fix is a `Patch`, which
-//! holds edits such as a new sort for a task. A `Case` is a scene with the stretch of its play that is checked.
+//! Applies to a scene every fix that a check has confirmed by replay, for `tickscope check --fix`. A fix is a `Patch`,
+//! which holds edits such as "run the camera's task after the player's". A `Case` is a scene with the stretch of
+//! recorded play that is checked.
 
 use crate::check::{Finding, Progress, Report};
 use crate::engine::Case;
@@ -21,7 +22,8 @@ fn independent_fixes<'a>(findings: impl Iterator<Item = &'a Finding>, made: &[Pa
         let Some(fix) = finding.fix.as_ref().filter(|fix| !made.contains(fix) && !fixes.contains(fix)) else {
             continue;
         };
-        // Only a single move of a reader or a writer is known to touch nothing else.
+        // Fixes share a round only if each just moves one task or entity within the frame, and their findings are about
+        // different ones. Any other fix may have wider effects.
         let is_a_move = |fix: &Patch| matches!(edits_of(fix)[..], [Edit::SetSort { .. } | Edit::Move { .. }]);
         let shares_a_name = finding.main_names().iter().any(|name| concerned.contains(&name));
         if fixes.is_empty() || (is_a_move(fix) && is_a_move(&fixes[0]) && !shares_a_name) {
@@ -40,12 +42,12 @@ pub fn fix_all(case: &Case, report: &Report, threads: usize, progress: &Progress
     /// Two fixes can undo each other for ever, so there has to be an end.
     const MOST_ROUNDS: usize = 24;
     // A new check does not repeat the bot's plays, so their findings are carried along.
-    let explored: Vec<_> = report.findings.iter().filter(|finding| finding.bot.is_some()).collect();
+    let bot_findings: Vec<_> = report.findings.iter().filter(|finding| finding.bot.is_some()).collect();
     let mut case = case.clone();
     let mut report = report.clone();
     let mut made = Vec::new();
     for _ in 0..MOST_ROUNDS {
-        let fixes = independent_fixes(report.findings.iter().chain(explored.iter().copied()), &made);
+        let fixes = independent_fixes(report.findings.iter().chain(bot_findings.iter().copied()), &made);
         if fixes.is_empty() {
             break;
         }

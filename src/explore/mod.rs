@@ -1,5 +1,6 @@
-//! The tools that run whole checks many times: a bot that plays the game, the search for a small file that shows a
-//! finding, and the making of every fix. The `check` command and the editor call them, on any engine.
+//! The tools that run `check` many times over: a bot that plays the game to reach more bugs (`explore`), the search for
+//! a small recording that reproduces a finding (`shrink`), and the applying of every confirmed fix (`fix_all`). The
+//! `check` command and the editor call them, on any engine.
 
 mod bot;
 mod coverage;

@@ -1,6 +1,8 @@
-//! The search behind `check --explore`. A seeded bot plays the game many times, and builds on the plays that reach
-//! something new, as a coverage-guided fuzzer does. The plays that cover the most are then checked. A `Case` is a scene
-//! with the stretch of its play that is checked.
+//! The search behind `check --explore`, which finds bugs that the recorded input never triggers. A seeded bot makes up
+//! many *plays* (runs of the game with random input), and builds on those that reach something new, as a
+//! coverage-guided fuzzer does. A full check is slow, so only the few plays that cover the most get one.
+//!
+//! A `Case` is a scene with the stretch of recorded play that is checked, and `Case::examine` runs the check.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -17,8 +19,8 @@ const MOST_PLAYS: usize = 300;
 /// The budget for all the plays. It is counted in recorded calls, not time, so that the plays are the same on any
 /// machine.
 const MOST_WORK: usize = 1_200_000;
-/// How many plays are checked. The lower number are checked even if they reach nothing new, since a fault may need only
-/// the right timing.
+/// The fewest and the most plays that are checked. The minimum is checked even if those reach nothing new, since a bug
+/// may need only the right timing.
 const CHECKED: std::ops::RangeInclusive<usize> = 4..=8;
 /// The same for an engine whose replays are slow, where each check takes many seconds.
 const CHECKED_IF_SLOW: std::ops::RangeInclusive<usize> = 2..=4;
@@ -28,18 +30,18 @@ struct KeptPlay {
     play: BotPlay,
     coverage: Coverage,
     /// The last frame in which it reached something new.
-    newest: u64,
+    last_new: u64,
 }
 
-/// Checks the stretch as it is, and then as the bot plays it.
+/// Checks `case` with its own input and then with the best of the bot's, and merges the reports.
 pub fn explore(case: &Case, threads: usize, progress: &Progress) -> Result<Report> {
     let mut report = case.examine(threads, progress)?;
     let to_check = if case.start.abilities().replays_cheaply { CHECKED } else { CHECKED_IF_SLOW };
     let mut controls = Controls::default();
     let mut bot = Bot::new(case);
-    let as_given = Coverage::of(case, &mut controls);
-    let mut seen: BTreeSet<u64> = as_given.keys().collect();
-    let mut work = as_given.work;
+    let baseline = Coverage::of(case, &mut controls);
+    let mut seen: BTreeSet<u64> = baseline.keys().collect();
+    let mut work = baseline.work;
     let mut made = 0;
     let mut kept: Vec<KeptPlay> = Vec::new();
     while !controls.is_empty()
@@ -50,17 +52,18 @@ pub fn explore(case: &Case, threads: usize, progress: &Progress) -> Result<Repor
         // Every second play builds on a kept one, more likely a recent one.
         let parent = (made % 2 == 1 && !kept.is_empty())
             .then(|| &kept[kept.len() - 1 - bot.below(kept.len()).min(bot.below(kept.len()))]);
-        let play = bot.play(&controls, parent.map(|parent| (&parent.play, parent.newest)));
+        let play = bot.play(&controls, parent.map(|parent| (&parent.play, parent.last_new)));
         let coverage = Coverage::of(&case.played_by(&play), &mut controls);
-        let newest = coverage.behaviours.iter().filter(|(key, _)| seen.insert(**key)).map(|(_, new)| new.frame).max();
+        let last_new = coverage.behaviours.iter().filter(|(key, _)| seen.insert(**key)).map(|(_, new)| new.frame).max();
         work += coverage.work;
         made += 1;
-        if newest.is_some() || kept.len() < *to_check.start() {
-            kept.push(KeptPlay { newest: newest.unwrap_or(play.first), play, coverage });
+        if last_new.is_some() || kept.len() < *to_check.start() {
+            kept.push(KeptPlay { last_new: last_new.unwrap_or(play.first), play, coverage });
         }
     }
+    // The summary lists only what the bot reached and the original input did not.
     let mut reached: BTreeSet<&str> = kept.iter().flat_map(|kept| kept.coverage.words()).collect();
-    reached.retain(|words| as_given.words().all(|known| known != *words));
+    reached.retain(|words| baseline.words().all(|known| known != *words));
     for axis in controls.axes.extract_if(.., |axis| bot.leaves_alone(axis)) {
         let why = "the bot cannot tell a position from a movement; record a play that uses it, or list it with `.held` or `.movement`";
         report.untested.push(Untested::new(format!("other values of the input `{axis}`"), why));
@@ -72,7 +75,7 @@ pub fn explore(case: &Case, threads: usize, progress: &Progress) -> Result<Repor
     let summary = summary(&controls, made, &reached);
 
     // The plays to check are picked one at a time, each for the most coverage that it adds.
-    let mut covered: BTreeSet<u64> = as_given.keys().collect();
+    let mut covered: BTreeSet<u64> = baseline.keys().collect();
     let mut checked = 0;
     while checked < *to_check.end() && !progress.is_cancelled() {
         let gain = |nth: usize| kept[nth].coverage.keys().filter(|key| !covered.contains(key)).count();
@@ -93,6 +96,7 @@ pub fn explore(case: &Case, threads: usize, progress: &Progress) -> Result<Repor
         }
         report.merge(found);
     }
+    // The game may have failed before it read any input, so the note that it asks for none would mislead.
     if controls.is_empty() && report.failure.is_some() {
         return Ok(report);
     }

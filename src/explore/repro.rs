@@ -1,8 +1,9 @@
-//! Shrinks a play to the shortest stretch and the fewest inputs that still show a finding. `check --repro` and the
-//! editor save the result as a recording for a bug report.
+//! Shrinks a recorded run to a short stretch with few inputs that still shows a finding, as a property-testing library
+//! shrinks a failing case. `check --repro` and the editor save the result as a recording for a bug report.
 //!
-//! A `Case` is a scene with the stretch of its play that is checked. Input comes from two places: the scene has a queue
-//! of timed events, and the *journal* has each frame's dt and the *edits*, such as presses, that were made after it.
+//! A `Case` is a scene with the stretch of recorded play that is checked. Input comes from two places. The scene has a
+//! queue of timed events. The *journal* has each frame's dt and the *edits* (presses, or changes from outside the game)
+//! that came after that frame.
 
 use std::collections::BTreeMap;
 
@@ -24,7 +25,7 @@ const MOST_SLOW_TRIES: usize = 6;
 #[derive(Clone, Copy, PartialEq)]
 enum InputRef {
     Queued(usize),
-    Made(u64, usize),
+    Journaled(u64, usize),
 }
 
 struct Shrinker<'a> {
@@ -48,6 +49,7 @@ impl std::fmt::Display for Repro {
 }
 
 impl Shrinker<'_> {
+    /// The game as it stood after `frame`.
     fn world(&self, frame: u64) -> Result<Simulation> {
         let mut world = self.case.start.clone();
         while world.frame() < frame && self.case.journal.replay(&mut world, None)? {}
@@ -62,12 +64,12 @@ impl Shrinker<'_> {
         let queue = start.as_scene(&self.case.scene)?.setup.input;
         let queued = queue.iter().enumerate().filter(|(_, event)| event.at > start.time() && event.at <= end);
         let queued = queued.map(|(index, event)| (InputRef::Queued(index), Some(&event.action)));
-        let made = self.edits(start, last).filter(|(_, edit)| !matches!(edit, Edit::Answer(_)));
-        let made = made.map(|((frame, index), edit)| (InputRef::Made(frame, index), edit.action()));
+        let journaled = self.edits(start, last).filter(|(_, edit)| !matches!(edit, Edit::Answer(_)));
+        let journaled = journaled.map(|((frame, index), edit)| (InputRef::Journaled(frame, index), edit.action()));
         let mut groups = Vec::<Vec<InputRef>>::new();
         // The group of each button that is down.
         let mut pressed = BTreeMap::<&Name, usize>::new();
-        for (input, action) in queued.chain(made) {
+        for (input, action) in queued.chain(journaled) {
             match action {
                 Some(Action::Release(button)) if let Some(press) = pressed.remove(button) => groups[press].push(input),
                 Some(Action::Press(button)) => {
@@ -82,7 +84,7 @@ impl Shrinker<'_> {
 
     /// The journal's edits that a play from `start` to `last` needs, each with its frame and its index in that.
     fn edits(&self, start: &Simulation, last: u64) -> impl Iterator<Item = ((u64, usize), &Edit)> {
-        // A save has the edits that follow its own frame in it already.
+        // If the recording starts from a save, the edits that follow the saved frame are already part of that.
         let first = start.frame() + u64::from(start.abilities().saves_state);
         (first..last).flat_map(|frame| {
             self.case.journal.edits(frame).iter().enumerate().map(move |(index, edit)| ((frame, index), edit))
@@ -104,12 +106,14 @@ impl Shrinker<'_> {
             journal.push(self.case.journal.real_dt(frame)?);
         }
         for ((frame, index), edit) in self.edits(start, last) {
-            // Without an answer to `ask`, the recording would depend on the machine that replays it.
-            if matches!(edit, Edit::Answer(_)) || kept.contains(&InputRef::Made(frame, index)) {
+            // An answer is what the game read from outside, such as a file or the time. It is always kept, or the
+            // recording would depend on the machine that replays it.
+            if matches!(edit, Edit::Answer(_)) || kept.contains(&InputRef::Journaled(frame, index)) {
                 journal.add_edit(frame, edit.clone());
             }
         }
-        // It has no checkpoints, so that it stays a test once the game is mended.
+        // Checkpoints are hashes of the state. They are left out, so that the recording still replays once the bug is
+        // fixed.
         let text = start.write_recording(&Recording { start: scene, journal, checkpoints: Vec::new() }).ok()?;
         let opened = start.read_recording(&text, &self.case.scene).ok()?;
         self.progress.restart();
@@ -122,7 +126,7 @@ impl Shrinker<'_> {
     }
 
     /// Tries the frames after `first` and up to `last`, with all of their input.
-    fn stretch(&self, [first, last]: [u64; 2]) -> Option<Repro> {
+    fn try_stretch(&self, [first, last]: [u64; 2]) -> Option<Repro> {
         let start = self.world(first).ok()?;
         self.attempt(&start, last, &self.input_groups(&start, last).ok()?)
     }
@@ -133,6 +137,7 @@ impl Shrinker<'_> {
 pub fn shrink(case: &Case, finding: &Finding, threads: usize, progress: &Progress) -> Result<Repro> {
     let can_start_late = case.start.abilities().saves_state;
     let mut played = finding.bot.as_ref().map_or_else(|| case.clone(), |play| case.played_by(play));
+    // Without saves, the recording has to begin at the game's very first frame.
     if !can_start_late {
         played.journal = case.journal.followed_by(&played.journal);
         played.start = case.start.start_over(&case.scene)?;
@@ -148,12 +153,12 @@ pub fn shrink(case: &Case, finding: &Finding, threads: usize, progress: &Progres
         [first, (frame + reach - 1).min(case.last)]
     };
     let reaches = std::iter::successors(Some(1), |reach| (*reach <= case.last - earliest).then_some(reach * 4));
-    let found = reaches.map(around).find_map(|ends| Some((ends, shrinker.stretch(ends)?)));
+    let found = reaches.map(around).find_map(|ends| Some((ends, shrinker.try_stretch(ends)?)));
     let (mut ends, mut best) = found.ok_or_else(|| {
         Error::input("this finding does not show in a saved copy of the play, so it has no small file")
     })?;
 
-    // Each end is moved inwards by ever smaller steps, the last frame before the first.
+    // Each end is moved inwards by ever smaller steps: the last frame (`ends[1]`), and then the first (`ends[0]`).
     for end in [1, 0].into_iter().filter(|end| *end == 1 || can_start_late) {
         let mut step = (ends[1] - ends[0]).div_ceil(2);
         for _ in 0..most_tries / 2 {
@@ -161,7 +166,7 @@ pub fn shrink(case: &Case, finding: &Finding, threads: usize, progress: &Progres
             nearer[end] = if end == 0 { ends[0] + step } else { ends[1].saturating_sub(step) };
             if step > 0
                 && nearer[0] < nearer[1]
-                && let Some(repro) = shrinker.stretch(nearer)
+                && let Some(repro) = shrinker.try_stretch(nearer)
             {
                 ends = nearer;
                 best = repro;

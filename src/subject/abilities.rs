@@ -1,5 +1,6 @@
-//! Lists what engines differ in. Each engine reports its `Abilities`, and `check` and the editor leave out or adapt
-//! what it cannot do.
+//! Lists what the supported engines differ in: our own loop, a game of plain functions, and Bevy. Each reports its
+//! `Abilities`, and `check` and the editor skip or adapt what it cannot do. For example, Bevy cannot save its state, so
+//! a recording of a Bevy game always starts at the first frame.
 
 use serde::{Deserialize, Serialize};
 
@@ -7,18 +8,20 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[expect(clippy::struct_excessive_bools, reason = "each ability is independent of the others")]
 pub struct Abilities {
-    /// A copy takes about as long as a few frames, so keyframes are worth keeping. Otherwise it replays the whole game.
+    /// Copying the game takes about as long as a few frames, so it is worth keeping copies (keyframes) to rewind to.
+    /// Otherwise making a copy means replaying the game from its start.
     pub copies_quickly: bool,
     /// Game code runs in this process, so a replay needs a sandboxed thread. Otherwise replays are other processes,
     /// which a sandboxed thread could not talk to.
     pub runs_in_this_process: bool,
-    /// A moment can be written to a file. Saves need that, and so does a recording that starts mid-game.
+    /// The game's state can be written to a file. Saves need that, and so does a recording that starts mid-game.
     pub saves_state: bool,
     /// Entities and tasks can be added, removed, moved and disabled, and the clock can be set. `--fix` needs that.
     pub edits_setup: bool,
-    /// Entities are updated in the High, Medium and Low tiers.
+    /// Entities can be updated less often than every frame, by their tier: High, Medium or Low.
     pub has_tiers: bool,
-    /// An attached game can take over a copy's state, and so go on from a past that the editor has changed.
+    /// A running game that the editor is attached to can take over a copy's state, and so continue from a past that the
+    /// editor has changed.
     pub resumes_from_a_copy: bool,
     /// A frame of a small game takes microseconds. Otherwise `check` makes shorter replays, and gives each test more
     /// time.
@@ -29,14 +32,15 @@ pub struct Abilities {
     pub has_pictures: bool,
     /// The game's y grows towards the bottom of the screen.
     pub has_y_down: bool,
-    /// Every field can be read. Otherwise some writes show only who made them.
+    /// Every field can be read. Otherwise some state is hidden, such as a Bevy component without `Reflect`, and a write
+    /// to it shows only who made it.
     pub shows_all_state: bool,
     /// The line at which code reads a value is known.
     pub traces_reads: bool,
-    /// An entity has code of its own. Otherwise its update is spread over several systems.
+    /// An entity has code of its own, such as an `update` method. Otherwise systems update it, as in an ECS.
     pub entities_have_code: bool,
     /// Each press reaches exactly one fixed step. Otherwise a step that reads the input can lose it, or take it twice.
     pub hands_presses_to_steps: bool,
-    /// Code that nothing orders may run in either order, so the order that was played is only luck.
+    /// Two systems with no declared order may run either way round, so the order that was recorded is only luck.
     pub has_ambiguous_order: bool,
 }

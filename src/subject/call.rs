@@ -1,9 +1,9 @@
 //! The trace of one call into game code: who ran, and what it read, wrote, spawned and killed. An engine records a
-//! `Call` for each system or hook that runs in a traced frame, and `check` works from those.
+//! `Call` for each system or entity method that runs in a traced frame. `check` finds its suspects in these, such as a
+//! camera's call that reads `player.pos.x` before the player's call writes it.
 //!
-//! An *actor* is anything that has a name and code or state: an entity, or a *task*, which is a function that the loop
-//! runs, such as a Bevy system. A *kind* is an actor's type. A field is named by its owner and a dotted path, as
-//! `pos.x`.
+//! A *task* is a function that the game loop runs, such as a Bevy system. A *kind* is the type of an entity or a task.
+//! A field is named by its owner and a dotted path, such as `pos.x`.
 
 use std::panic::Location;
 
@@ -48,12 +48,12 @@ impl Hook {
     }
 }
 
-/// An entity or a task.
+/// Anything that has a name and either code or state: an entity, a task or a Bevy resource.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Actor {
     pub id: EntityId,
     pub name: Name,
-    /// Empty for a built-in task.
+    /// Its type. This is empty for a task that is built into the engine, such as `input`.
     pub kind: Name,
     pub is_task: bool,
 }
@@ -64,19 +64,20 @@ impl Actor {
         if self.is_task { &self.name } else { &self.kind }
     }
 
-    /// Whether `pattern` is its name; or `Kind*` for its kind, or `name*` for the copies and the offspring of a name.
+    /// Whether it matches `pattern`, which is an exact name, `Kind*` for any actor of a kind, or `name*` for any whose
+    /// name was generated from that one, such as `name#3`.
     pub fn answers_to(&self, pattern: &str) -> bool {
-        let is_among =
+        let is_in_family =
             |stem: &str| self.kind == stem || self.name.strip_prefix(stem).is_some_and(|rest| rest.starts_with('#'));
-        self.name == pattern || pattern.strip_suffix('*').is_some_and(is_among)
+        self.name == pattern || pattern.strip_suffix('*').is_some_and(is_in_family)
     }
 
-    /// Its name in backquotes. One that the loop made up, as `waves#1#3`, comes after its kind.
+    /// Its name in backquotes, for a message. A generated name, such as `waves#1#3`, has the kind put before it.
     pub fn label(&self) -> String {
         self.label_field("")
     }
 
-    /// Its label without the backquotes, for lists and lines that are no sentence.
+    /// Its label without the backquotes, for lists and headings.
     pub fn title(&self) -> String {
         crate::words::titled(&self.kind, &self.name)
     }
@@ -146,7 +147,7 @@ impl Source {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Read {
     pub source: Source,
-    /// It saw the double buffer, and so the value from when the pass began.
+    /// Whether it read the double buffer, and so got the value from before this pass over the entities began.
     pub buffered: bool,
     pub line: Option<Line>,
 }
@@ -160,7 +161,7 @@ pub struct Write {
     pub to: Value,
     /// The line of the last assignment.
     pub line: Option<Line>,
-    /// Where several lines assigned a number: what each added to it.
+    /// If several lines assigned to a numeric field, what each of them added to it. Otherwise this is empty.
     pub shares: Vec<(Line, f64)>,
 }
 
@@ -184,7 +185,7 @@ impl Write {
         matches!((&self.from, &self.to), (Value::Unit, Value::Unit))
     }
 
-    /// What to say in place of two values that say nothing.
+    /// The word that a report shows in place of the two values, if this is an unseen write or a message.
     pub fn unseen_words(&self) -> Option<&'static str> {
         match (&self.from, &self.to) {
             (Value::Blank, Value::Blank) => Some("written"),
@@ -203,7 +204,7 @@ impl Write {
         Some(self.to.number()? - self.from.number()?)
     }
 
-    /// What each line added. A change that is no number counts as 1.
+    /// What each line added. A change to a field that is not a number counts as 1.
     pub fn amounts(&self) -> impl Iterator<Item = (Option<Line>, f64)> {
         let whole = self.shares.is_empty().then(|| (self.line, self.amount().unwrap_or(1.0)));
         self.shares.iter().map(|(line, amount)| (Some(*line), *amount)).chain(whole)
@@ -224,15 +225,16 @@ pub enum LifecycleEvent {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Role {
     Game,
-    /// It takes the input, which counts as writing it.
+    /// It polls the input, which is traced as writes to the buttons and axes.
     Input,
-    /// It draws, which counts as reading.
+    /// It draws the game, which is traced as reads of what is drawn.
     Render,
     /// It is the code of the engine or of a library, which a finding never blames.
     Engine,
 }
 
-/// Where a call asked the loop for something. Rust code shows no other lines for a write to its own state.
+/// The lines at which a call asked the loop for something. A finding points at one of these if the line of a write is
+/// not known, as when Rust code assigns to `self`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Lines {
     /// Where it asked for dt.
@@ -256,20 +258,21 @@ pub struct CallId {
 pub struct Call {
     /// How many of the frame's calls were watched before it.
     pub index: usize,
-    /// The task that made the call. For `destroy`, which runs after all tasks, a task of that name stands in.
+    /// The task that made the call. The `destroy` hook runs after all tasks, so its calls get a placeholder task.
     pub task: Actor,
     /// The entity whose hook ran, or `None` in a task's own call.
     pub entity: Option<Actor>,
     pub hook: Hook,
     pub role: Role,
     pub dt: Flicks,
-    /// The fixed step of the frame that it ran in, from 1.
+    /// Which of the frame's fixed steps it ran in, counted from 1, or `None` if it ran outside them.
     pub step: Option<u32>,
+    /// Its task's place in the frame: the lowest `sort` runs first, and among equals the highest `priority`.
     pub sort: i32,
     pub priority: i32,
-    /// The list that it ran in, where its task has several. The first runs in every frame.
+    /// The update tier that it ran in, if its task has tiers. Tier 0 runs in every frame, and the others less often.
     pub list: Option<u8>,
-    #[serde(skip, default = "goes_on")]
+    #[serde(skip, default = "default_flow")]
     pub flow: Flow,
     pub reads: Vec<Read>,
     pub writes: Vec<Write>,
@@ -281,7 +284,7 @@ pub struct Call {
     pub lines: Lines,
 }
 
-fn goes_on() -> Flow {
+fn default_flow() -> Flow {
     Flow::Cont
 }
 
@@ -300,7 +303,7 @@ impl Call {
         matches!(self.role, Role::Engine | Role::Render)
     }
 
-    /// Whether it takes the input, and some has come.
+    /// Whether it polls the input, and a button or an axis has changed.
     pub fn brings_input(&self) -> bool {
         self.role == Role::Input && !self.writes.is_empty()
     }
@@ -320,12 +323,12 @@ impl Call {
         self.write_to(other.owner.id, &other.path)
     }
 
-    /// Whether it writes a field of another entity or task than its own.
+    /// Whether it writes a field that belongs to another actor.
     pub fn writes_to_others(&self) -> bool {
         self.writes.iter().any(|write| write.owner.id != self.actor().id)
     }
 
-    /// The other entities and tasks that it reads.
+    /// The other actors whose state it reads.
     pub fn others_read(&self) -> impl Iterator<Item = EntityId> {
         self.reads.iter().filter_map(|read| read.source.entity()).filter(|id| *id != self.actor().id)
     }
@@ -337,13 +340,13 @@ impl Call {
     pub fn spawned(&self) -> impl Iterator<Item = &Actor> {
         self.lifecycle
             .iter()
-            .filter_map(|life| if let LifecycleEvent::Spawned(actor, _) = life { Some(actor) } else { None })
+            .filter_map(|event| if let LifecycleEvent::Spawned(actor, _) = event { Some(actor) } else { None })
     }
 
     pub fn killed(&self) -> impl Iterator<Item = &Actor> {
         self.lifecycle
             .iter()
-            .filter_map(|life| if let LifecycleEvent::Killed(actor) = life { Some(actor) } else { None })
+            .filter_map(|event| if let LifecycleEvent::Killed(actor) = event { Some(actor) } else { None })
     }
 
     /// Whether both are calls of one hook of one entity or task.

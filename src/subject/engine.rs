@@ -1,8 +1,11 @@
-//! The two traits that an engine implements so that `check` can test its games: `Subject` is a game with a stretch of
-//! its play, and `Run` is one replay of that. The other types here are their arguments and results.
+//! The two traits that an engine implements so that `check` can test its games. `check` proves a bug by replaying the
+//! game with one thing changed, such as the order of two systems. A `Subject` is a game with the stretch of its *play*
+//! (the recorded run) that is checked, and a `Run` is one replay of that. The other types are their arguments and
+//! results.
 //!
-//! An *actor* is an entity or a task, such as a Bevy system, and a *call* is one run of an actor's code. A *patch* is a
-//! change to the game's settings or order. Times are in *flicks*, which are whole fractions of a second.
+//! An *actor* is an entity, a resource or a *task* (a function that the loop runs, such as a Bevy system), and its
+//! *kind* is its type. A *call* is one run of an actor's code. A *patch* is a change to the game's settings or order.
+//! `Flicks` are integer ticks of time.
 
 use std::collections::BTreeSet;
 
@@ -15,7 +18,7 @@ use super::time::Flicks;
 use crate::error::{Error, Place, Result};
 use crate::value::{EntityId, Name, Value};
 
-/// The least budget of a check unless the engine gives another: an estimated two seconds, in nanoseconds.
+/// The default for `Subject::least_work`: an estimated two seconds, in nanoseconds.
 pub const DEFAULT_LEAST_WORK: f64 = 2e9;
 
 /// A game and a stretch of its play.
@@ -27,23 +30,24 @@ pub trait Subject: Sync {
 
     fn play(&self) -> &Play;
 
-    /// Starts a replay from the game as it stood after `frame`, with `patch` applied. The engine may get there from a
-    /// keyframe, a fork or a fresh start.
+    /// Starts a replay from the game as it stood after `frame`, with `patch` applied. It traces only the actors in
+    /// `focus`. The engine may get there from a stored copy, a forked process or a fresh start.
     fn run_from(&self, frame: u64, focus: &Focus, patch: Option<&Patch>) -> Result<Box<dyn Run + '_>>;
 
     /// The file and line that a traced `Line` stands for.
     fn place(&self, line: Line) -> Option<Place>;
 
-    /// The nearest place to a kind's code that is known without running it.
+    /// The best source location for a kind's hook that is known without running it. Findings fall back on this.
     fn home(&self, kind: &str, hook: Hook) -> Option<Place>;
 
-    /// Where the code of `call` reads the world outside directly, if that can be told, and what to write instead.
+    /// Where the code of `call` directly reads something outside the game, such as the system clock, and what to write
+    /// instead. `None` if that is not known.
     fn outside_call(&self, _call: &Call) -> Option<(Place, String)> {
         None
     }
 
-    /// Names a call for a report, as in "`follow` (sort 8)". With `placed`, it also says where in the frame an entity's
-    /// call runs.
+    /// Names a call for a report, as in "`follow` (sort 8)", where the sort is the task's place in the frame. With
+    /// `placed`, it also says where in the frame an entity's call runs.
     fn title(&self, call: &Call, placed: bool) -> String;
 
     /// What puts two of a frame's `calls` in their order, or `None` if that order is declared.
@@ -72,20 +76,21 @@ pub trait Subject: Sync {
         Fit::Independent
     }
 
-    /// The ways in which [`Self::reorder`] could put `writer` before `reader`, best first.
+    /// The ways in which [`Self::reorder`] could put `writer` before `reader`, best first. Only the engine knows what
+    /// each number means.
     fn ways_to_reorder(&self, reader: &Call, writer: &Call, calls: &[Call]) -> Vec<u8>;
 
     /// Extends the request's patch with moves that put its late readers after their writers. `None` if the requested
     /// way cannot make them.
     fn reorder(&self, request: &Reordering) -> Option<Patch>;
 
-    /// The setting that may cure a problem of the game as it stood after `frame`.
+    /// A patch that may cure `problem` in the game as it stood after `frame`. The caller tests it by a replay.
     fn remedy(&self, frame: u64, problem: Problem) -> Option<Patch>;
 
     /// The parts of the game that could not be seen, or that are not among the kinds and tasks that `ran`.
     fn untested(&self, ran: &BTreeSet<Name>) -> Vec<Untested>;
 
-    /// The names of what must hold at the end of every frame.
+    /// The names of the game's rules, which are conditions that its author says must hold after every frame.
     fn rules(&self) -> Vec<Name>;
 
     /// The least budget of a check, which is enough work to try all of a small game.
@@ -98,14 +103,15 @@ pub trait Subject: Sync {
         Vec::new()
     }
 
-    /// What to do by hand, in the engine's own terms. `topic` is the name of a finding or a cause, or `no-input`.
-    /// For `real-time` it is about counting time in a pause, and for `fixed-step` it is where a fixed step's code goes.
+    /// Advice for the user in the engine's own terms, if it has any. `topic` is the name of a finding or a cause, or
+    /// `no-input`, or `real-time` (how to count time in a pause), or `fixed-step` (where the code of a fixed step
+    /// goes).
     fn advice(&self, _topic: &str) -> Option<&'static str> {
         None
     }
 }
 
-/// One replay. It gets the input of the play at the times at which that came.
+/// One replay. Recorded input arrives at the time at which it was played, whatever the lengths of the frames.
 pub trait Run {
     /// Runs a frame of length `dt`. With `None` it runs the next played frame, provided that all before it were played
     /// frames too. After a frame that fails, the run is of no more use.
@@ -146,7 +152,7 @@ pub struct Play {
     /// The length of a frame at which the picture is judged, if that is not the played one.
     pub screen_period: Option<Flicks>,
     pub fixed_step: Flicks,
-    /// The dt clamp.
+    /// The longest dt that the engine passes to the game, if it clamps dt.
     pub longest_frame: Option<Flicks>,
     /// The longest frame to try, if the game may clamp dt in a way that the engine cannot see.
     pub longest_to_try: Option<Flicks>,
@@ -209,7 +215,7 @@ pub enum RuleResult {
     Holds,
     /// The rule is false. This holds the fields that it read, with their values, and the kinds that it listed.
     Broken(Vec<(Actor, Name, Value)>, Vec<Name>),
-    /// Why it could not be evaluated, as when its entity does not exist yet.
+    /// The rule could not be evaluated, for this reason, as when its entity does not exist yet.
     Unknown(String),
 }
 
@@ -217,7 +223,7 @@ pub enum RuleResult {
 #[derive(Default)]
 pub struct Frame {
     pub calls: Vec<Call>,
-    /// A few of the entities out of focus that touched another, each with whether it changed that one.
+    /// A few of the untraced entities that accessed another entity, each with whether it wrote to that one.
     pub untraced_accessors: Vec<(Actor, bool)>,
     pub drawing: Vec<(EntityId, Shape)>,
     /// An error in drawing code, which does not fail the frame.
@@ -258,7 +264,7 @@ impl Failure {
         self.actor.as_ref().map_or("the game".into(), Actor::label)
     }
 
-    /// The message less its first words, which give the frame of a replay and not of the play.
+    /// The error's message without its prefix, which names a frame of the replay and would mislead about the play.
     pub(crate) fn cause(&self) -> &str {
         self.error.message().split_once(": ").map_or(self.error.message(), |(_, cause)| cause)
     }
@@ -276,15 +282,15 @@ pub struct Tie {
 /// What decides the order of two calls, where the game does not declare it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum TiedBy {
-    /// Their positions in one list of entities.
+    /// Their positions in the same list of entities.
     List,
-    /// The order in which they were added, since their sort and priority are equal.
+    /// The order in which the two tasks were added, since their sort and priority are equal.
     Adding,
     /// Nothing does. The order may be the other in the next frame, or on the next machine.
     Nothing,
 }
 
-/// How one declared order goes with others.
+/// How a new ordering constraint relates to those that are declared already.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fit {
     Independent,
@@ -294,7 +300,8 @@ pub enum Fit {
     Contradicts,
 }
 
-/// Asks the engine to move calls so that reads are not stale. Each pair is a reader's and a writer's index in `calls`.
+/// Asks the engine to move calls so that readers run after their writers, and no longer see last frame's values. Each
+/// pair is a reader's and a writer's index in `calls`.
 pub struct Reordering<'a> {
     pub frame: u64,
     /// The frame's calls with the moves made so far.
@@ -313,7 +320,7 @@ pub struct Reordering<'a> {
 /// frame.
 #[derive(Clone, Copy)]
 pub enum Problem<'a> {
-    /// Entities of this kind see each other half updated.
+    /// Entities of this kind read each other while only some of them have been updated.
     HalfUpdated(&'a str),
     /// The second of two tied calls should run first.
     Tied(&'a Call, &'a Call, &'a [Call]),
@@ -327,7 +334,7 @@ pub enum Problem<'a> {
     ReadsTheDrawn(&'a Call, &'a Write, &'a [Call]),
     /// A call that does not run in every frame may be given the wrong dt, or drift.
     SlowCaller(&'a Call),
-    /// A call runs once a frame and feeds a fixed step.
+    /// A call runs once a frame and writes what a fixed step reads, such as a force.
     Feeder(&'a Call),
     /// One long frame changes the outcome.
     LongFrame,

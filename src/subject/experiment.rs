@@ -1,6 +1,9 @@
-//! Describes what a replay does differently from the play (`Change`, `Patch`), and how much of it is traced (`Focus`,
-//! `TraceLevel`). `check` builds these values, and the engine carries them out.
-//! The *play* is the run that was recorded, and a *clock* is the time since the checked stretch of it began, in flicks.
+//! Describes an experiment as data: what a replay does differently from the recorded run (`Change`, `Patch`), and how
+//! much of it is traced (`Focus`, `TraceLevel`). To test whether a camera lags, for example, `check` asks for a frame
+//! with `Change::Before(player, camera)`, and the engine carries that out.
+//!
+//! A *task* is a function that the loop runs, such as a Bevy system, and a *kind* is an entity's type. A *clock* is the
+//! time since the checked stretch of play began, in `Flicks`, which are integer ticks.
 
 use std::collections::BTreeMap;
 
@@ -16,11 +19,11 @@ use crate::value::{EntityId, Name, Value, hash_text, mix};
 pub enum Change {
     /// From now on the first runs just before the second. Both come from one [`Tie`](super::Tie).
     Before(EntityId, EntityId),
-    /// Replaces parts of a state. Parts that it no longer has are passed over.
+    /// Sets fields of `owner`, each given by its path. Fields that it no longer has are ignored.
     Set { owner: EntityId, fields: Vec<(Name, Value)> },
-    /// Replaces a part just before a call, and fails the frame if it cannot.
+    /// Sets a field just before a call, and fails the frame if it cannot.
     SetBefore { call: CallId, owner: EntityId, path: Name, value: Value },
-    /// Looks closely at one call, which changes nothing. The frame has what was found.
+    /// Inspects one call without changing the game. The result is in `Frame::inspection_result`.
     Inspect(Box<super::CallInspection>),
     /// An entity or task does not run in this frame.
     Skip(EntityId),
@@ -31,7 +34,7 @@ pub enum Change {
     Reseed(u64),
     /// Input comes at other times from now on.
     ShiftInput(Shift),
-    /// A button goes down or comes up.
+    /// A button is pressed (`true`) or released (`false`).
     Button(Name, bool),
     /// This frame is an extra one between two played frames: the replay's clock stands still, and no input comes.
     ExtraFrame,
@@ -51,7 +54,8 @@ impl Change {
 /// A rule by which a replay's input comes earlier or later than it was played.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Shift {
-    /// Each button and axis acts up to `most` earlier or later, and presses last up to that much longer.
+    /// Each button and axis acts up to `most` earlier or later, and presses last up to that much longer. `salt` seeds
+    /// the amounts.
     Randomly { salt: u64, most: Flicks },
     /// Input between two of these clocks comes at the earlier one, as a game with those frames would take it.
     BackTo(Vec<Flicks>),
@@ -82,8 +86,8 @@ impl Shifter {
         Self { rule: rule.clone(), last: BTreeMap::new() }
     }
 
-    /// The new clock of an event that was played at `at`. `now` is the earliest clock to which a control's first event
-    /// can move.
+    /// The new clock of an event that was played at `at`. `control` is its button or axis, and `now` is the earliest
+    /// clock to which a control's first event can move.
     pub fn shift(&mut self, at: Flicks, control: &Name, is_release: bool, now: Flicks) -> Flicks {
         let (salt, most) = match &self.rule {
             &Shift::Randomly { salt, most } => (salt, most),
@@ -96,14 +100,14 @@ impl Shifter {
         let amount = |key: u64| (either_way(salt, key) * most as f64) as Flicks;
         let longer = if is_release { amount(at as u64).max(0) } else { 0 };
         // Two events of one control stay as far apart as they were played, or `most` apart if that is less.
-        let earliest = self.last.get(control).map_or(now, |(was, is)| is + (at - was).min(most));
+        let earliest = self.last.get(control).map_or(now, |(played, moved)| moved + (at - played).min(most));
         let shifted = (at + amount(hash_text(control)) + longer).max(earliest);
         self.last.insert(control.clone(), (at, shifted));
         shifted
     }
 }
 
-/// The entities and tasks that a run watches. The default is all of them.
+/// The entities and tasks that a run traces. The default is all of them, and a large game is sampled.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Focus {
     /// Kinds of which only about one entity in n is watched, each with its n, which is a power of two.
@@ -141,7 +145,8 @@ pub enum TraceLevel {
 pub struct Patch {
     /// The edits, which only the engine that made them can interpret.
     pub edits: Vec<Value>,
-    /// As in "move `follow` to sort 11". `None` if it cannot be written down, because what it moves is spawned.
+    /// Its description for the user, such as "move `follow` to sort 11". `None` if it cannot be written into the scene,
+    /// because what it moves is spawned at run time.
     pub sentence: Option<String>,
     /// How much it touches, for choosing the smallest.
     pub size: usize,

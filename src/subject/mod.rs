@@ -1,6 +1,9 @@
-//! The interface between `check` and a game engine: the traits that an engine implements, and the types in which calls,
-//! experiments and drawings are described. It may use `value`. Some engines cannot clone a world or stop one inside a
-//! frame, so nothing here needs either: an experiment is data, and the engine runs it.
+//! The interface between `check`, which finds bugs by replaying a game with one thing changed, and the engine that runs
+//! the game (our own loop, or Bevy). It has the traits that an engine implements, and the types that describe calls,
+//! experiments and drawings. It may use `value`.
+//!
+//! Some engines cannot clone a world or stop one in the middle of a frame, so nothing here needs either: `check`
+//! describes an experiment as data, and the engine runs it.
 
 mod abilities;
 mod call;

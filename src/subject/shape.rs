@@ -1,5 +1,5 @@
-//! The shapes and colours that `draw` produces, in the game's units, with y pointing up. The editor paints them, and
-//! `check` compares them between replays.
+//! The shapes and colours that a game's `draw` code produces, in the game's units, with y pointing up. Drawing is kept
+//! as data so that the editor can paint any past frame, and `check` can compare what two replays would show.
 
 use serde::{Deserialize, Serialize};
 
@@ -93,7 +93,7 @@ impl Image {
         Self { tint, ..self }
     }
 
-    /// The number by which the editor knows its file.
+    /// The key under which the editor keeps the loaded file: a hash of its path that is never 0.
     #[doc(hidden)]
     pub fn key(&self) -> u64 {
         crate::value::hash_text(&self.file) | 1

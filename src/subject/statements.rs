@@ -1,6 +1,9 @@
-//! Finds the Rust statements that write a field during one call, by making that call once more with the field's memory
-//! watched. An engine says where the field is and makes the call; `check`, `why` and the editor show the result.
-//! A *store* is one machine instruction that writes to the field. Its backtrace gives the statement.
+//! Finds the Rust statements that write a field during one call into game code. A trace shows only that an `update`
+//! changed `fuel`; this shows that `burn` did so at src/main.rs:23. It replays the call with the field's memory
+//! watched, as a debugger's watchpoint does. Each *store*, which is a machine instruction that writes to the field,
+//! gives a backtrace, and that gives the statement.
+//!
+//! An engine says where the field is and makes the call. The `check` and `why` commands and the editor show the result.
 
 use std::cell::RefCell;
 
@@ -12,7 +15,7 @@ use crate::memory::{self, AddressRange};
 use crate::value::{EntityId, Name, Value};
 use crate::words;
 
-/// A close look at one call of a frame, which a replay takes just before it makes that call.
+/// A request to inspect one call of a frame. A replay carries it out just before it makes that call.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CallInspection {
     pub call: CallId,
@@ -28,9 +31,11 @@ pub enum InspectionResult {
     Statements(Vec<Statement>),
     /// The id of the process that waits for a debugger.
     Held(u32),
+    /// The game was built without the debug information that gives line numbers.
     NoLineTables,
     /// The field has no place of its own in memory, or its stores could not be followed.
     NotFollowed,
+    /// Memory cannot be watched on this platform.
     NotSupported,
 }
 
@@ -70,7 +75,7 @@ impl InspectionResult {
         if let Self::Statements(statements) = self { statements } else { &[] }
     }
 
-    /// Why a place is only near the statement, and what to do about that.
+    /// Why the reported source location is only approximate, and what to do about that. `None` if it is exact.
     pub fn caveat(&self) -> Option<&'static str> {
         match self {
             Self::Statements(_) | Self::Held(_) => None,
@@ -91,19 +96,19 @@ fn decode(bytes: &[u8], like: &Value) -> Option<Value> {
         Value::F32(_) => Some(Value::F32(f32::from_le_bytes(bytes.try_into().ok()?))),
         Value::Float(_) => Some(Value::Float(f64::from_le_bytes(bytes.try_into().ok()?))),
         Value::Bool(_) => Some(Value::Bool(u8::from_le_bytes(bytes.try_into().ok()?) != 0)),
-        Value::Int(last) if bytes.len() <= size_of::<i64>() => {
+        Value::Int(expected) if bytes.len() <= size_of::<i64>() => {
             let unsigned = bytes.iter().rfold(0, |high: i64, byte| high << 8 | i64::from(*byte));
-            let spare = 64 - 8 * bytes.len().max(1);
-            let signed = unsigned << spare >> spare;
-            // The type's sign is not known, so the reading nearer to the last value is taken.
-            [unsigned, signed].into_iter().min_by_key(|n| n.abs_diff(*last)).map(Value::Int)
+            let unused_bits = 64 - 8 * bytes.len().max(1);
+            let signed = unsigned << unused_bits >> unused_bits;
+            // It is not known whether the type is signed, so the reading that is nearer to `like` is taken.
+            [unsigned, signed].into_iter().min_by_key(|n| n.abs_diff(*expected)).map(Value::Int)
         }
         _ => None,
     }
 }
 
-/// The statements behind some stores, up to the one that left `last` in the field. Later ones have moved another item
-/// there.
+/// The statements behind `stores`, each of which is the field's new bytes and a backtrace. It stops at the store that
+/// left the final value, `last`, since later ones have moved another item of a list to that address.
 fn statements(stores: &[(Vec<u8>, String)], last: &Value) -> InspectionResult {
     let is_the_last = |(bytes, _): &(Vec<u8>, String)| decode(bytes, last).is_none_or(|value| value == *last);
     let Some(end) = stores.iter().rposition(is_the_last) else { return InspectionResult::NotFollowed };
@@ -115,7 +120,7 @@ fn statements(stores: &[(Vec<u8>, String)], last: &Value) -> InspectionResult {
             return InspectionResult::NoLineTables;
         }
         let statement = Statement { value: decode(bytes, last), place: callers.remove(0), functions, callers };
-        // A value that is no number takes several stores.
+        // One assignment of a larger value, such as a struct, takes several stores.
         if statements.last() != Some(&statement) {
             statements.push(statement);
         }
@@ -124,14 +129,15 @@ fn statements(stores: &[(Vec<u8>, String)], last: &Value) -> InspectionResult {
 }
 
 impl CallInspection {
-    /// Asks for the statements behind a call's write. `None` if it has its line already, or is no change of a value.
+    /// Asks for the statements behind a call's write. `None` for a script's write, whose line is known already, and for
+    /// a message, which changes no field.
     pub fn at_write(call: CallId, write: &Write) -> Option<Self> {
         let is_wanted = !matches!(write.line, Some(Line::Script { .. })) && !write.is_message();
         is_wanted.then(|| Self { call, field: Some((write.owner.id, write.path.clone(), write.to.clone())) })
     }
 
-    /// Takes the look. `call` makes the call, and `locate` gives the memory of a field. On Windows the call is made in
-    /// `game` itself, which is then good for nothing else.
+    /// Carries out the inspection. `call` makes the call, and `locate` gives the memory of a field. On Linux the call
+    /// is made in a copy of the process. On Windows it is made in `game` itself, which must not be used afterwards.
     pub fn take<G>(
         &self,
         game: &mut G,
@@ -152,8 +158,8 @@ impl CallInspection {
         let Some(span) = locate() else { return InspectionResult::NotFollowed };
         let Some(watched) = memory::watch(&span, &mut call, &locate) else { return InspectionResult::NotFollowed };
         match (statements(&watched.stores, last), watched.moved_to.filter(|moved_to| *moved_to != span)) {
-            // The call has moved the item before it changed it, as `retain` does. The move is the first store to its
-            // new place.
+            // The call moved the item before it changed it, as `Vec::retain` does, so its new address is watched. The
+            // first store there is the move, and is skipped unless it is the only one.
             (InspectionResult::NotFollowed, Some(moved_to)) => {
                 let stores = memory::watch(&moved_to, &mut call, &|| None).unwrap_or_default().stores;
                 statements(stores.get(usize::from(stores.len() > 1)..).unwrap_or_default(), last)

@@ -1,5 +1,6 @@
-//! Time as a whole number of flicks, so that common frame rates and steps add up exactly. The loop and `check` keep
-//! their clocks in this unit.
+//! Time as an integer number of *flicks*. Every common frame rate (24, 30, 60, 144 and so on) has a period that is a
+//! whole number of them, so frames and fixed steps add up without rounding. The loop and `check` keep their clocks in
+//! this unit.
 
 /// A time in flicks. One flick is 1/705,600,000 of a second.
 pub type Flicks = i64;

@@ -1,7 +1,9 @@
-//! Tests for the `flicker` hint: a value that is drawn, or that other code uses, flips in every frame for half a
-//! second. `hints::check` calls it with the flips that the *survey*, the one traced replay of the whole play, has seen.
-//! Each must flip at a second frame rate too, which a blink on a timer does not. One that fails any part of the test is
-//! `Cleared`.
+//! Tests for the `flicker` hint: a value that is drawn, or that other code uses, flips back and forth in every frame
+//! for half a second. An example is an `on_ground` flag that is set by landing and cleared again in the next frame.
+//!
+//! The suspects are the flips seen by the *survey*, a traced replay of the whole recording. Each must flip in every
+//! frame at a second frame rate too, which a deliberate blink on a timer does not. A test returns `Err(Cleared)` if the
+//! suspect is innocent.
 
 use super::picture;
 use crate::check::pace::{FASTEST, FramePacing, PacedRun};
@@ -20,7 +22,8 @@ const MOST_SHAPES: usize = 2000;
 const RETURN_DIVISOR: f32 = 2.0;
 /// The second frame rate is this many times the played one, as 144 fps is to 60: far off, and no whole multiple.
 const FASTER_BY: f64 = 2.4;
-/// The second frame rate if that would be above `FASTEST`. It is well below any rate for which that happens.
+/// The second frame rate if `FASTER_BY` would put it above `FASTEST`. It is well below any played rate for which that
+/// happens.
 const FALLBACK_RATE: f64 = FASTEST / 4.0;
 /// Two changes count as consecutive if they are at most this many half frames, or half fixed steps, apart.
 const GAP_HALF_FRAMES: Flicks = 3;
@@ -29,11 +32,12 @@ const SAME_SIZE_TOLERANCE: f64 = 0.01;
 
 /// The smallest change that a player would see, as a fraction of the shape's size.
 const VISIBLE: f32 = 0.03;
-/// The most entities that are tried for one field of a kind.
+/// The most entities of one type that are tried for one field.
 const EXAMPLES: usize = 3;
 
 /// Looks in three consecutive frames for a sign that the flip matters: the picture flips too, or other code acts on it.
-/// Returns that code's actor, if any, and a sentence for the hint.
+/// Returns that code's actor, if any, and a sentence for the hint. `is_a_switch` says that the field alternates between
+/// two fixed values, rather than jittering by an amount that depends on dt.
 fn witness(
     replayer: &Replayer,
     frames: &[Traced; 3],
@@ -43,6 +47,7 @@ fn witness(
 ) -> Tested<(Option<Actor>, String)> {
     let [first, second, third] = frames;
     let readers = second.calls.iter().filter(|call| call.actor().id != writer.actor().id && call.may_read(write));
+    // This replays the call with the field changed, to see whether it then does something else.
     let uses = |call: &Call| Trial::new(replayer, second, call).uses(write);
     let flickers = |(owner, _): &(_, _)| {
         let [a, b, c] = [first, second, third].map(|frame| picture::of(&frame.drawing, *owner));
@@ -72,12 +77,12 @@ fn prove(replayer: &Replayer, Flip { field, since, size }: &Flip) -> Tested<Find
     let (call, write) =
         second.calls.iter().rev().find_map(|call| Some((call, field.write_by(call)?))).ok_or(Cleared)?;
     let faster = SECOND as f64 / replayer.play.period as f64 * FASTER_BY;
-    let other = FramePacing::at(replayer.play, if faster <= FASTEST { faster } else { FALLBACK_RATE });
+    let other_rate = FramePacing::at(replayer.play, if faster <= FASTEST { faster } else { FALLBACK_RATE });
     let mut flips = Flips::default();
-    let apart = other.usual().max(if call.step.is_some() { call.dt } else { 0 }) * GAP_HALF_FRAMES / 2;
+    let longest_gap = other_rate.usual().max(if call.step.is_some() { call.dt } else { 0 }) * GAP_HALF_FRAMES / 2;
     PacedRun::from(onset)
-        .then(other, SECOND)
-        .play(replayer, TraceLevel::Calls, |run, frame| flips.frame(run.clock(), apart, &frame.calls))?;
+        .then(other_rate, SECOND)
+        .play(replayer, TraceLevel::Calls, |run, frame| flips.frame(run.clock(), longest_gap, &frame.calls))?;
     let again = flips.found.into_iter().find(|flip| flip.field == *field).ok_or(Cleared)?;
     let is_a_switch =
         size.zip(again.size).is_none_or(|(played, other)| (played / other - 1.0).abs() < SAME_SIZE_TOLERANCE);
@@ -87,14 +92,14 @@ fn prove(replayer: &Replayer, Flip { field, since, size }: &Flip) -> Tested<Find
     hint.involve([call.actor(), &field.owner].into_iter().chain(&reader));
     let from = write.from.brief();
     let to = write.to.brief();
-    let rates = [played, other].map(FramePacing::label).join(" and at ");
+    let rates = [played, other_rate].map(FramePacing::label).join(" and at ");
     hint.details = vec![format!("It goes between {from} and {to} for half a second or more, at {rates}."), evidence];
     hint.advice = "make each state keep itself going: use `<=` at a contact, stop at a target, or switch on and off at two different thresholds".into();
     replayer.point_at_write(&mut hint, call, write);
     Ok(hint)
 }
 
-/// Adds a hint for each flickering field, unless a kind or task that already has one may be causing it.
+/// Adds a hint for each flickering field, unless an entity type or a task that already has a hint may be causing it.
 pub fn check(context: &Context, survey: &Survey, hints: &mut Verdicts) -> Result<()> {
     // The flips of each field of a kind, in the order in which the first of each was seen.
     let mut by_field = Vec::<(Key, Vec<&Flip>)>::new();
@@ -109,13 +114,13 @@ pub fn check(context: &Context, survey: &Survey, hints: &mut Verdicts) -> Result
         SuspectedBug::new(format!("whether {} flickers", flips[0].field.label()), flips.iter().copied().take(EXAMPLES))
     });
     let verdicts = context.judge(suspects, BUDGET_SHARE, prove)?;
-    let mut roots = Vec::new();
+    let mut hinted = Vec::new();
     for (((group, _), _), verdict) in by_field.iter().zip(verdicts) {
         // What follows a flipping field flips with it.
-        if !roots.iter().any(|root| survey.graph.reaches(root, group))
+        if !hinted.iter().any(|root| survey.graph.reaches(root, group))
             && let Some(hint) = hints.proof(verdict)
         {
-            roots.push(group.clone());
+            hinted.push(group.clone());
             hints.findings.push(hint);
         }
     }

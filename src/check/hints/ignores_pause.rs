@@ -1,9 +1,11 @@
-//! Tests for the `ignores-pause` hint: something runs on while game time stands still, and how far it gets changes the
-//! play for good. It compares a replay in which that thing is held still during the pause with one in which it runs,
-//! perhaps for longer. `hints::check` calls it.
+//! Tests for the `ignores-pause` hint: something keeps running while the game is paused, and that changes the game
+//! afterwards. An example is a fuse that burns in real time, so that the bomb goes off sooner after a long pause. The
+//! test compares a replay in which the fuse is held still during the pause with one in which it runs, perhaps for
+//! longer.
 //!
-//! A *pause* is a stretch of frames in which game time did not advance. A *running field* is one that changes in frame
-//! after frame of it. A *stamp* is a field that holds a copy of a clock, such as the time of the last shot.
+//! A *pause* is a stretch of frames in which game time did not advance, and a *running field* is one that changes in
+//! frame after frame of it. The *play* is the recorded run. A *group* is a type of entity, or a task such as a Bevy
+//! system, and `survey.graph` says which groups affect which.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -68,7 +70,7 @@ struct Pause<'a> {
     survey: &'a Survey,
     first: Traced,
     last: Traced,
-    /// Those whose code ends the pause.
+    /// The entities and tasks whose code ends the pause, by setting the time scale.
     enders: Vec<Actor>,
     running: Vec<RunningField>,
 }
@@ -79,20 +81,21 @@ enum Treatment {
     /// The suspect's fields stand still, as if the pause had no length.
     Held,
     AsPlayed,
-    /// They run for longer, in frames that are put in before this played one. All else stands still in those.
+    /// They run for `LONGER` more, in extra frames that are inserted before this played frame. All other running fields
+    /// are held still in those.
     LongerBefore(u64),
 }
 
 impl<'a> Pause<'a> {
     fn of(replayer: &'a Replayer, survey: &'a Survey, [first, last]: [u64; 2]) -> Replayed<Self> {
         let (first, second, last) = (replayer.trace(first)?, replayer.trace(first + 1)?, replayer.trace(last)?);
-        let sets_the_pace = |call: &&Call| {
-            call.lifecycle.iter().any(|life| matches!(life, LifecycleEvent::Controlled(what) if what == "time_scale"))
+        let sets_time_scale = |call: &&Call| {
+            call.lifecycle.iter().any(|event| matches!(event, LifecycleEvent::Controlled(what) if what == "time_scale"))
         };
-        let enders = last.calls.iter().filter(sets_the_pace).map(|call| call.actor().clone()).collect();
+        let enders = last.calls.iter().filter(sets_time_scale).map(|call| call.actor().clone()).collect();
         let mut running = Vec::new();
         for call in first.calls.iter().filter(|call| call.role == Role::Game) {
-            // What is added and cleared again in each frame starts every frame alike.
+            // A field that is added to and cleared again in each frame starts every frame alike, and so is not running.
             let keeps_changing = |write: &&Write| {
                 first.first_write(write) == Some(write)
                     && second.first_write(write).is_some_and(|next| next.from != write.from)
@@ -104,14 +107,14 @@ impl<'a> Pause<'a> {
         Ok(Self { replayer, survey, first, last, enders, running })
     }
 
-    /// The calls in the pause's last frame, of other code than its writer's, that may read a running field.
+    /// The calls in the pause's first and last frames that may read a running field, except those of its writer.
     fn readers<'s>(&'s self, field: &'s RunningField) -> impl Iterator<Item = &'s Call> {
         let calls = self.last.calls.iter().chain(&self.first.calls).filter(|call| call.role == Role::Game);
         calls.filter(|call| call.may_read(&field.write) && call.actor() != field.call.actor())
     }
 
-    /// The changes that hold `suspects` in the last frame. Whoever times the pause by one of them must still end it. So
-    /// that code alone sees the played value, and the field's other readers wait a frame.
+    /// The changes that hold `suspects` still in the pause's last frame. Code that times the pause by one of them must
+    /// still end it, so that code alone sees the played value, and the field's other readers skip the frame.
     fn hold_in_the_last_frame(&self, suspects: &[&RunningField]) -> Vec<Change> {
         let is_an_ender = |call: &Call| self.enders.contains(call.actor());
         let mut changes = Vec::new();
@@ -151,6 +154,7 @@ impl<'a> Pause<'a> {
             }
             let level = if (last..=last + 1).contains(&frame) { TraceLevel::Order } else { TraceLevel::Nothing };
             let calls = run.step(Some(play.clock_at(frame) - play.clock_at(frame - 1)), &changes, level)?.calls;
+            // The replay is comparable only if game time still stands in the frame `last`, and moves in the next.
             let has_time = calls.iter().any(|call| call.dt > 0);
             if level == TraceLevel::Order && has_time != (frame > last) {
                 return Err(Halt::impossible("the pause does not end on the same frame"));
@@ -159,30 +163,34 @@ impl<'a> Pause<'a> {
         Ok(run)
     }
 
-    /// The states after two more frames of no time, in which whatever only shows another field catches up. With `like`,
-    /// the running fields first take their values from those states, and so does any stamp that was taken from one.
-    fn caught_up(&self, mut run: Runner, like: Option<&States>) -> Replayed<Vec<(Actor, Value)>> {
+    /// The states after two more frames with a dt of 0, in which fields that only mirror others catch up.
+    ///
+    /// The running fields are bound to differ between the replays, and only their effects matter. So if `held_states`
+    /// is given, they first take their values from it. So does any timestamp taken from one, such as the time of the
+    /// last shot, which is recognised by being off by the same amount.
+    fn caught_up(&self, mut run: Runner, held_states: Option<&States>) -> Replayed<Vec<(Actor, Value)>> {
         let states = run.states();
         let differences: Vec<StateDifference> =
-            like.iter().flat_map(|like| compare::unequal_fields(&states, like)).collect();
+            held_states.iter().flat_map(|held_states| compare::unequal_fields(&states, held_states)).collect();
         let offset = |part: &StateDifference| Some(part.got.number()? - part.other.number()?);
-        let offsets: Vec<f64> = differences.iter().filter(|part| self.runs(&part.field)).filter_map(offset).collect();
-        let is_a_stamp = |part: &StateDifference| {
+        let offsets: Vec<f64> =
+            differences.iter().filter(|part| self.is_running(&part.field)).filter_map(offset).collect();
+        let is_a_timestamp = |part: &StateDifference| {
             offset(part).is_some_and(|by| offsets.iter().any(|other| compare::near(by, *other, 0.0, true)))
         };
-        let equal = differences.iter().filter(|part| self.runs(&part.field) || is_a_stamp(part));
+        let to_equalize = differences.iter().filter(|part| self.is_running(&part.field) || is_a_timestamp(part));
         let set = |part: &StateDifference| Change::set(&part.field.owner, &part.field.path, part.other.clone());
-        run.step(Some(0), &equal.map(set).collect::<Vec<Change>>(), TraceLevel::Nothing)?;
+        run.step(Some(0), &to_equalize.map(set).collect::<Vec<Change>>(), TraceLevel::Nothing)?;
         run.step(Some(0), &[], TraceLevel::Nothing)?;
         Ok(run.states())
     }
 
-    fn runs(&self, field: &Field) -> bool {
+    fn is_running(&self, field: &Field) -> bool {
         self.running.iter().any(|running| running.write.key() == field.key())
     }
 
-    /// The kinds and tasks that go by real time: those that end the pause or run in it, and those that read a clock
-    /// which does. A menu is among them, and its own state is no part of the play.
+    /// The groups that use real time: those that end the pause or run during it, and those that read a real-time clock.
+    /// A pause menu is among them, and its own state is not gameplay.
     fn real_time_users(&self) -> BTreeSet<&Name> {
         let mut groups: BTreeSet<&Name> = self.enders.iter().map(Actor::group).collect();
         for field in &self.running {
@@ -192,25 +200,26 @@ impl<'a> Pause<'a> {
         groups
     }
 
-    /// The code that reads the field, if it is a clock, but for that which ends the pause.
+    /// If the field is a real-time clock, the calls that read it, except those that end the pause.
     fn clock_readers<'s>(&'s self, field: &'s RunningField) -> impl Iterator<Item = &'s Call> {
         let is_a_clock = field.is_a_clock(self.replayer.play, self.first.frame);
         self.readers(field).filter(move |call| is_a_clock && !self.enders.contains(call.actor()))
     }
 
-    /// Whether a field is part of the play. One that only the users of real time write to themselves is, if it moves in
-    /// game time.
-    fn is_play(&self, difference: &StateDifference, real_time_users: &BTreeSet<&Name>) -> bool {
+    /// Whether a differing field is gameplay. The running fields are not, nor are those that differ in every replay.
+    /// State that only the users of real time own and write is not either, unless it is a float that moves in game
+    /// time.
+    fn is_gameplay(&self, difference: &StateDifference, real_time_users: &BTreeSet<&Name>) -> bool {
         let (field, graph) = (&difference.field, &self.survey.graph);
         let slot = graph.slot(&field.owner, &field.path);
         let mut code = slot.iter().flat_map(|slot| graph.writers_of(slot)).map(|site| graph.name(site.0));
         let is_bookkeeping =
             real_time_users.contains(field.owner.group()) && code.all(|writer| real_time_users.contains(writer));
         let moves = matches!(difference.got, Value::Float(_) | Value::F32(_)) && self.survey.speeds.of(field) > 0.0;
-        (moves || !is_bookkeeping) && !self.runs(field) && !self.replayer.is_unstable(field)
+        (moves || !is_bookkeeping) && !self.is_running(field) && !self.replayer.is_unstable(field)
     }
 
-    /// Tests the running fields of one kind or task.
+    /// Tests the running fields of one group.
     fn prove(&self, suspects: &[&RunningField]) -> Tested<Finding> {
         let play = self.replayer.play;
         let (first, last) = (self.first.frame, self.last.frame);
@@ -222,17 +231,17 @@ impl<'a> Pause<'a> {
             self.replayer.check_budget()?;
             let end = play.frame_at(play.clock_at(last) + after);
             let held_run = self.play(suspects, Treatment::Held, end)?;
-            let like = held_run.states();
+            let held_states = held_run.states();
             let held = self.caught_up(held_run, None)?;
             let compare_with = |treatment: Treatment| -> Tested<Finding> {
-                let other = self.caught_up(self.play(suspects, treatment, end)?, Some(&like))?;
+                let other = self.caught_up(self.play(suspects, treatment, end)?, Some(&held_states))?;
                 let differences: Vec<StateDifference> = compare::differing_fields(&held, &other).collect();
-                let in_play = differences.iter().filter(|part| {
+                let in_gameplay = differences.iter().filter(|part| {
                     is_reached(&part.field.owner)
                         && part.size() > LEAST_DIFFERENCE
-                        && self.is_play(part, &real_time_users)
+                        && self.is_gameplay(part, &real_time_users)
                 });
-                let in_play = in_play.min_by_key(|part| part.field.owner.group() != group);
+                let in_gameplay = in_gameplay.min_by_key(|part| part.field.owner.group() != group);
                 let lifecycle = || {
                     let counts =
                         |(actor, _): &&(Actor, Value)| is_reached(actor) && !real_time_users.contains(actor.group());
@@ -240,16 +249,16 @@ impl<'a> Pause<'a> {
                         [&start, &held, &other].map(|states| states.iter().filter(counts).cloned().collect::<Vec<_>>());
                     compare::differing_lives(&start, &held, &other)
                 };
-                let sentence = in_play.map(StateDifference::sentence).or_else(lifecycle).ok_or(Cleared)?;
+                let sentence = in_gameplay.map(StateDifference::sentence).or_else(lifecycle).ok_or(Cleared)?;
                 let more = if treatment == Treatment::AsPlayed { 0 } else { LONGER };
                 let length = in_seconds(play.clock_at(last) - play.clock_at(first - 1) + more);
                 let result = format!(
                     "After a pause of {length}, against one of no length, at the game time of frame {end}: {sentence}."
                 );
-                Ok(self.describe(suspects[0], in_play.map(|part| &part.field.owner), result))
+                Ok(self.describe(suspects[0], in_gameplay.map(|part| &part.field.owner), result))
             };
-            // Frames are best put in at the end, where a pause that times itself cannot end early. One that ends
-            // through a change of state has been told to by then, and takes them at its start.
+            // Extra frames are best inserted at the end, where they cannot make a timed pause end early. But a pause
+            // that ends through a queued change of state is already ending by then, so it gets them at its start.
             let longer = || match compare_with(Treatment::LongerBefore(last)) {
                 Err(Halted(Halt::Impossible(_))) => compare_with(Treatment::LongerBefore(first)),
                 tested => tested,
@@ -258,7 +267,8 @@ impl<'a> Pause<'a> {
         }))
     }
 
-    /// Builds the hint. A clock is right to run on, so there it blames the code that times the play by it.
+    /// Builds the hint. A real-time clock is meant to keep running, so for one it blames the code that times gameplay
+    /// by it.
     fn describe(&self, field: &RunningField, affected: Option<&Actor>, result: String) -> Finding {
         let RunningField { call: writer, write } = field;
         let graph = &self.survey.graph;
@@ -275,12 +285,13 @@ impl<'a> Pause<'a> {
         let (first, last) = (self.first.frame, self.last.frame);
         hint.details =
             vec![format!("Game time stands still from frame {first} to {last}, while {code} changes it."), result];
-        let is_collected = graph.has_another_writer(writer, &write.owner, &write.path);
+        // Other code writes the field too, as a physics step clears a force, so it may just be piling up.
+        let is_accumulator = graph.has_another_writer(writer, &write.owner, &write.path);
         let goes_by_real_time = write.amount().is_some_and(|amount| self.is_in_proportion_to_time(field, amount));
         let use_dt = "count it in `dt`, which is 0 during a pause, and not in `real_dt()` or in frames";
         hint.advice = match reader {
             Some(_) => "time this by the game's clock, which stands still during a pause",
-            None if is_collected && !goes_by_real_time => {
+            None if is_accumulator && !goes_by_real_time => {
                 "add nothing to it while the game is paused, or clear it in those frames too"
             }
             None => self.replayer.subject.advice("real-time").unwrap_or(use_dt),
@@ -305,7 +316,7 @@ impl<'a> Pause<'a> {
     }
 }
 
-/// A verdict on each kind or task that has fields which run on during the pause.
+/// A verdict on each group that has running fields in the pause.
 fn prove(replayer: &Replayer, survey: &Survey, frames: [u64; 2]) -> Replayed<Vec<Verdict<Finding>>> {
     let pause = Pause::of(replayer, survey, frames)?;
     let mut groups = BTreeMap::<&Name, Vec<&RunningField>>::new();

@@ -1,8 +1,9 @@
-//! Runs the tests for hints, which are proved by replay as findings are, but may be what the author meant. `examine`
-//! calls it after all the other tests. It may use the rest of `check`.
+//! Runs the tests for *hints*: odd behaviour, such as a sprite that flickers, which a replay has proved but which the
+//! author may have meant. They are reported apart from findings, which are bugs. `check` runs these after all its other
+//! tests, and they may use the rest of it.
 //!
-//! Each file is one test. It takes its *suspects* from the *survey*, which is the one traced replay of the whole play.
-//! It then proves or clears each by further replays, or lists it as untested.
+//! Each module but `picture` is one test. It takes its suspects from the *survey*, a replay of the whole recording that
+//! traces reads and writes. It then proves or clears each by further replays, or lists it as untested.
 
 // Each module uses only those that are declared above it.
 mod picture;
@@ -19,7 +20,7 @@ use super::report::{Finding, Verdicts};
 use super::survey::Survey;
 use crate::error::Result;
 
-/// Adds the hints to `all`, but for those about a kind that has a finding already.
+/// Adds the hints to `all`, except those about a kind (a type of entity or task) that has a finding already.
 pub fn check(context: &Context, survey: &Survey, all: &mut Verdicts) -> Result<()> {
     let mut hints = Verdicts::default();
     for test in [
@@ -32,7 +33,8 @@ pub fn check(context: &Context, survey: &Survey, all: &mut Verdicts) -> Result<(
     ] {
         test(context, survey, &mut hints)?;
     }
-    // A faulty piece of code does odd things of many kinds, and is one thing to fix.
+    // One bug can have many odd effects, and is still one thing to fix. Built-in tasks all have the empty kind, so that
+    // does not count as a match.
     let is_explained = |hint: &Finding| {
         let mut blamed_kinds = all.findings.iter().flat_map(Finding::main_kinds);
         blamed_kinds.any(|kind| !kind.is_empty() && hint.kinds.contains(kind))

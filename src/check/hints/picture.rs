@@ -1,5 +1,6 @@
-//! Picks out what one entity draws, and measures how different two such pictures look. The `stutter`, `flicker` and
-//! `spawn-glitch` hints use it to decide whether a player would see a change.
+//! Picks out the shapes that one entity draws, which are its *picture*, and measures how different two pictures look.
+//! The tests for visual glitches use it to decide whether a player would see a change. Moves are measured against the
+//! shape's size, since the game's units could be pixels or metres.
 
 use crate::check::replay::compare::{coordinates, distance};
 use crate::subject::{Color, Shape};
@@ -10,10 +11,10 @@ const CAMERA_SIZES_PER_VIEW: f32 = 20.0;
 
 /// The shapes of `owner` that can be seen.
 pub fn of(drawing: &[(EntityId, Shape)], owner: EntityId) -> Vec<Shape> {
-    let shows = |shape: &&Shape| {
+    let is_visible = |shape: &&Shape| {
         size(shape) > 0.0 && colour(shape).a > 0 && !matches!(shape, Shape::Text { text, .. } if text.is_empty())
     };
-    drawing.iter().filter(|(id, _)| *id == owner).map(|(_, shape)| shape).filter(shows).cloned().collect()
+    drawing.iter().filter(|(id, _)| *id == owner).map(|(_, shape)| shape).filter(is_visible).cloned().collect()
 }
 
 /// The length against which a move of the shape is judged.
@@ -40,7 +41,8 @@ fn colour(shape: &Shape) -> Color {
     }
 }
 
-/// How different two pictures look: 0 for the same, and 1 for a move by a shape's own size or other shapes altogether.
+/// How different two pictures look. It is 0 if they are the same, and 1 if a shape has moved by its own size, a colour
+/// channel has gone from none to full, or the shapes, texts or images are other ones.
 pub fn difference(a: &[Shape], b: &[Shape]) -> f32 {
     let between = |(a, b): (&Shape, &Shape)| match (a, b) {
         (Shape::Text { text: a, .. }, Shape::Text { text: b, .. }) if a != b => 1.0,

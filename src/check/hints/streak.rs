@@ -1,7 +1,9 @@
-//! Tests for the `streak` hint: something is teleported, and interpolation draws it on the way there. The proof is a
-//! replay with several frames to a fixed step, in which the shape takes more than one frame, and at most one step, to
-//! cross a gap that one write has made. `hints::check` calls it with the sudden moves that the *survey*, the one traced
-//! replay of the whole play, has seen.
+//! Tests for the `streak` hint: something is teleported, as by a portal or a screen wrap, and interpolation between
+//! fixed steps draws it on the way there.
+//!
+//! The proof is a replay with several frames to each fixed step. In it, one write opens a gap, and the shape takes more
+//! than one frame but at most one step to cross that. The suspects are the sudden moves seen by the *survey*, a traced
+//! replay of the whole recording. A test returns `Err(Cleared)` for an innocent one.
 
 use super::picture;
 use crate::check::pace::{FramePacing, PacedRun};
@@ -16,7 +18,7 @@ use crate::words;
 
 /// This test's share of the check's budget.
 const BUDGET_SHARE: f64 = 0.03;
-/// The most jumps that are tried for one kind.
+/// The most jumps that are tried for one type of entity.
 const EXAMPLES: usize = 6;
 /// How many frames the replay has to a fixed step.
 const FRAMES_PER_STEP: usize = 4;
@@ -27,7 +29,7 @@ const FASTER_BY: f32 = 8.0;
 /// The gap must be this many times the shape's size, so that a step on a grid is not taken for one.
 const LEAST_SIZES: f32 = 2.0;
 
-/// One frame of the replay.
+/// Where the entity's first shape is drawn in one frame of the replay.
 struct Drawn {
     at: [f32; 2],
     size: f32,
@@ -49,18 +51,19 @@ fn crossing(frames: &[Drawn]) -> Option<(usize, f32)> {
     (has_calm_around && takes_a_step && gap > LEAST_SIZES * frames[first].size).then_some((first + 1, gap))
 }
 
-/// The write that makes the jump, within a step before the frame `first`: the largest that can be seen, or else one to
-/// the entity's hidden state, by code that did not write it in the step before.
+/// The write that teleports the entity, within one fixed step up to the frame `first`. It is a write that changes a
+/// number by more than half of `gap`, preferably on the entity itself. Failing that, it is a fixed step's write to
+/// state of the entity that cannot be read, preferably by code that changed nothing in the earlier frames.
 fn teleport(frames: &[Drawn], first: usize, id: EntityId, gap: f32) -> Option<(&Call, &Write)> {
-    let (earlier, lately) = frames[..=first].split_at((first + 1).saturating_sub(FRAMES_PER_STEP));
-    let calls = lately.iter().flat_map(|frame| &frame.calls);
+    let (earlier, last_step) = frames[..=first].split_at((first + 1).saturating_sub(FRAMES_PER_STEP));
+    let calls = last_step.iter().flat_map(|frame| &frame.calls);
     let writes = calls.flat_map(|call| call.writes.iter().map(move |write| (call, write)));
-    let is_rare =
+    let was_idle =
         |call: &Call| earlier.iter().flat_map(|frame| &frame.calls).all(|other| other.actor() != call.actor());
-    // Code that blends in every frame moves it by only a part of the gap.
+    // The interpolating code also moves the entity, but by less than half of the gap in each frame.
     let seen = writes.clone().filter(|(_, write)| write.amount().is_some_and(|amount| 2.0 * amount.abs() > gap.into()));
     let unseen = writes.filter(|(call, write)| call.step.is_some() && write.is_unseen() && write.owner.id == id);
-    seen.min_by_key(|(_, write)| write.owner.id != id).or_else(|| unseen.max_by_key(|(call, _)| is_rare(call)))
+    seen.min_by_key(|(_, write)| write.owner.id != id).or_else(|| unseen.max_by_key(|(call, _)| was_idle(call)))
 }
 
 /// Tests the jump that the entity `id` is drawn to make in `frame`.
@@ -95,11 +98,12 @@ fn prove(replayer: &Replayer, &(frame, id): &(u64, EntityId)) -> Tested<Finding>
 
 /// Adds a hint for each piece of code that makes such a jump.
 pub fn check(context: &Context, survey: &Survey, hints: &mut Verdicts) -> Result<()> {
-    let is_stepped = |group: &Group| {
-        let slots = survey.graph.writers.iter().filter(|(slot, _)| slot.0 == *group);
+    // Only what a fixed step moves is interpolated. A group is a type of entity, and a site is a piece of code.
+    let is_fixed_stepped = |group: &Group| {
+        let slots = survey.graph.writers.iter().filter(|((owner, _), _)| owner == group);
         slots.flat_map(|(_, sites)| sites).any(|site| survey.fixed_sites.contains(site))
     };
-    let suspects = survey.jumps.by_group.iter().filter(|(group, _)| is_stepped(group)).map(|(group, jumps)| {
+    let suspects = survey.jumps.by_group.iter().filter(|(group, _)| is_fixed_stepped(group)).map(|(group, jumps)| {
         SuspectedBug::new(
             format!("how a jump of `{}` is drawn", survey.graph.name(*group)),
             jumps.iter().take(EXAMPLES),

@@ -1,9 +1,11 @@
-//! Tests for the `stutter` hint: something that is drawn stands still and then leaps, because the code that moves it
-//! runs less often than frames come. The proof is a replay in which that code runs in every frame, and the shape
-//! follows the same path evenly. `hints::check` calls it.
+//! Tests for the `stutter` hint: something on screen stands still and then leaps, because the code that moves it runs
+//! less often than frames are drawn. An example is a body that moves in a 50 Hz fixed step and is drawn at 144 fps
+//! without interpolation.
 //!
-//! A *leap* is a move that follows a frame without one, and a shape that leaps often is *jerky*. The *survey* is the
-//! one traced replay of the whole play, and a *patch* is a change to the game's settings that the engine proposes.
+//! A *leap* is a move that follows a frame without one, and a shape that leaps often is *jerky*. For each piece of code
+//! that may move it, the engine proposes a *patch*, a change of settings that makes that code run in every frame. The
+//! hint is proved if the shape then follows the same path smoothly. The *survey* is a traced replay of the whole
+//! recording.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -51,7 +53,8 @@ fn paths(replayer: &Replayer, paced_run: &PacedRun) -> Replayed<Paths> {
     let mut paths = Paths::new();
     paced_run.play(replayer, TraceLevel::Drawing, |_, frame| {
         for shapes in frame.drawing.chunk_by(|a, b| a.0 == b.0) {
-            // A dot stands in for a picture, and a line mostly joins or points at things that have one.
+            // A dot is only a placeholder for an entity that draws nothing, and a line mostly joins or points at other
+            // shapes.
             let drawn = shapes.iter().filter(|(_, shape)| !matches!(shape, Shape::Dot { .. } | Shape::Line { .. }));
             for (nth, (owner, shape)) in drawn.take(SHAPES_OF_ONE).enumerate() {
                 let (points, size) = paths.entry((*owner, nth)).or_default();
@@ -70,9 +73,12 @@ fn leaps(points: &[[f32; 2]]) -> Vec<(usize, f32)> {
     points.array_windows().enumerate().filter_map(leap).collect()
 }
 
-/// The game's calls that change a number, or something hidden, and do not run in every frame, each with its first such
-/// write. An entity or task gives at most one from a fixed step and one from outside it. What the engine moves in a
-/// fixed step is taken out of `jerky`, since a library that does so has its own setting for interpolation.
+/// The calls that may be moving something: those of the game's own code that do not run in every frame, and change a
+/// number or unreadable state. Each comes with its first such write. An entity or task gives at most one from a fixed
+/// step and one from outside it.
+///
+/// Entities that the engine or a library moves in such calls are removed from `jerky`, since a physics library has its
+/// own setting for interpolation.
 fn movers(replayer: &Replayer, paced_run: &PacedRun, jerky: &mut Paths) -> Replayed<Vec<(Call, Write)>> {
     let mut movers = BTreeMap::new();
     let mut left_to_the_engine = BTreeSet::new();
@@ -96,7 +102,7 @@ fn screen_period(play: &Play) -> Flicks {
 
 /// Whether the path `smooth` is the jerky path `points` without its leaps. `mover` is a call of the code that moves it.
 fn is_smoothed(points: &[[f32; 2]], smooth: &[[f32; 2]], mover: &Call) -> bool {
-    // The few frames in which it wraps round or is put elsewhere are left out of both.
+    // A percentile of the leaps and a quota of strays keep a screen wrap or a teleport from deciding this.
     let mut sizes: Vec<f32> = leaps(points).iter().map(|(_, leap)| *leap).collect();
     sizes.sort_by(f32::total_cmp);
     let leap = sizes[(sizes.len() - 1) * TYPICAL_LEAP_PERCENTILE / 100];
@@ -135,7 +141,7 @@ fn describe(replayer: &Replayer, start: u64, drawn: &[&Actor], points: &[[f32; 2
 
 /// Tests the window of play after the frame `start`. What it proves is added to `hints`, and stands even if a later
 /// replay does not reach its end.
-fn window(replayer: &Replayer, survey: &Survey, start: u64, hints: &mut Vec<Finding>) -> Replayed<()> {
+fn test_window(replayer: &Replayer, survey: &Survey, start: u64, hints: &mut Vec<Finding>) -> Replayed<()> {
     /// The most patches that are tried, since each takes a replay of the whole window.
     const MOST_TRIED: usize = 6;
     let period = screen_period(replayer.play);
@@ -152,6 +158,7 @@ fn window(replayer: &Replayer, survey: &Survey, start: u64, hints: &mut Vec<Find
     let drawn: Vec<&Actor> = jerky.keys().filter_map(|(id, _)| actor(*id)).collect();
     movers.retain(|(call, _)| drawn.iter().any(|drawn| survey.graph.reaches(call.actor().group(), drawn.group())));
     let is_jerky = |entity: EntityId| jerky.keys().any(|(id, _)| *id == entity);
+    // The likeliest come first: the code of a jerky entity itself, and then a system that writes to one.
     movers.sort_by_key(|(call, write)| {
         let moves_it = !replayer.abilities.entities_have_code && is_jerky(write.owner.id);
         (!is_jerky(call.actor().id), !moves_it, write.is_unseen())
@@ -161,14 +168,14 @@ fn window(replayer: &Replayer, survey: &Survey, start: u64, hints: &mut Vec<Find
     for (call, write) in &movers {
         let remedy = replayer.subject.remedy(start, Problem::Coarse(call, period));
         let Some(patch) = remedy.filter(|patch| !tried.contains(patch) && tried.len() < MOST_TRIED) else { continue };
-        let even = paths(replayer, &PacedRun { patch: Some(&patch), ..paced_run.clone() });
+        let patched_paths = paths(replayer, &PacedRun { patch: Some(&patch), ..paced_run.clone() });
         tried.push(patch);
-        let Ok(even) = even else {
-            outcome = outcome.and(even.map(drop));
+        let Ok(patched_paths) = patched_paths else {
+            outcome = outcome.and(patched_paths.map(drop));
             continue;
         };
         let is_cured =
-            |key: &_, points: &[_]| even.get(key).is_some_and(|(smooth, _)| is_smoothed(points, smooth, call));
+            |key: &_, points: &[_]| patched_paths.get(key).is_some_and(|(smooth, _)| is_smoothed(points, smooth, call));
         let cured: Vec<_> = jerky.extract_if(.., |key, (points, _)| is_cured(key, points)).collect();
         let drawn: Vec<&Actor> = cured.iter().filter_map(|((id, _), _)| actor(*id)).collect();
         if let Some((_, (points, _))) = cured.iter().find(|((id, _), _)| actor(*id).is_some()) {
@@ -177,14 +184,16 @@ fn window(replayer: &Replayer, survey: &Survey, start: u64, hints: &mut Vec<Find
             hints.push(hint);
         }
     }
+    // A replay that failed matters only if some jerky shape is still unexplained.
     if jerky.is_empty() { Ok(()) } else { outcome }
 }
 
-/// Tests as many windows as the budget allows, and adds the earliest hint for each kind to `hints`.
+/// Tests as many windows as the budget allows, and adds the earliest hint for each type of entity to `hints`.
 pub fn check(context: &Context, survey: &Survey, hints: &mut Verdicts) -> Result<()> {
     let mut starts = if survey.has_picture { survey.windows(context.play, LENGTH / 2) } else { Vec::new() };
     if !context.abilities.has_tiers {
-        // Only a fixed step can then be too slow, so the windows are those in which the game's own steps are busiest.
+        // Without slow update tiers, only a fixed step can run too seldom. So the windows in which the game's fixed
+        // steps change the most come first.
         let lists = survey.fixed_sites.iter().flat_map(|site| survey.changing_calls(*site));
         let busy: Vec<u64> = lists.flat_map(Samples::iter).map(|(frame, _)| *frame).collect();
         let calls_in = |start: u64| {
@@ -196,7 +205,7 @@ pub fn check(context: &Context, survey: &Survey, hints: &mut Verdicts) -> Result
     }
     let windows = context.within_budget(&starts, BUDGET_SHARE, |replayer, start| {
         let mut proved = Vec::new();
-        let outcome = window(replayer, survey, *start, &mut proved);
+        let outcome = test_window(replayer, survey, *start, &mut proved);
         (proved, outcome)
     })?;
     let mut found: Vec<Finding> = Vec::new();

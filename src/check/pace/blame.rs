@@ -1,10 +1,12 @@
-//! Finds the code to blame for a proved *symptom*, which is a field that differs between a *steady* run and a *faulty*
-//! one whose frames have other lengths, or another *pace*. That a field differs says nothing of whose fault it is: a
-//! door differs because its lift has jammed. So the faulty runs are made again with some of the code alone kept at the
+//! Finds the code to blame for a proved *symptom*: a field that differs between a *steady* run, which is taken to be
+//! right, and a *faulty* one with another *pace* (other lengths of frames). The field's owner need not be at fault: a
+//! door differs because its lift has jammed. So the faulty runs are repeated with only some of the code kept at the
 //! steady pace.
 //!
-//! The fewest kinds and tasks for which that ends the difference are the *culprits*, and the finding names the first of
-//! their fields to go wrong. A *feeder* is code that runs once a frame, and writes what a fixed step reads.
+//! That code is chosen by *group*: a kind (an entity's type) or a task (such as a Bevy system). The fewest groups for
+//! which the difference goes away are the *culprits*, and the finding names the first of their fields to go wrong. A
+//! *feeder* is code that runs once a frame and writes what a fixed step reads, such as a force. A *clock* is the time
+//! since the checked stretch began, and the path `ALIVE` stands for whether an entity exists.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -33,6 +35,7 @@ pub fn add_fault_behind(context: &Context, survey: &Survey, symptom: &Symptom, p
     known.verdicts.unless_halted(&format!("why {} differs at other paces", symptom.field.label()), outcome);
 }
 
+/// Whether the call is of the game's own code, and runs outside the fixed steps.
 fn is_per_frame(call: &Call) -> bool {
     call.step.is_none() && call.role == Role::Game
 }
@@ -62,12 +65,12 @@ impl<'a> RunPair<'a> {
         self.frames.iter().flatten().flatten()
     }
 
-    /// The fields that differ between the runs, by what identifies them across a kind.
+    /// The fields that differ between the runs, by group and path.
     fn differing_fields(&self) -> BTreeMap<Key, Vec<Field>> {
         let Self { replayer, survey, symptom, .. } = self;
         let end = self.proof.clock();
-        // What only measures frames differs for as long as the pace lasts, so until then only what is left behind
-        // counts.
+        // A field that just stores dt differs for as long as the pace lasts. So before `begin`, only fields that lag
+        // behind the steady run count.
         let begin = match symptom.other {
             FramePacing::Long(_, long) => end.min(replayer.play.clock_at(symptom.start) + long + tail(symptom.steady)),
             _ => end,
@@ -75,7 +78,8 @@ impl<'a> RunPair<'a> {
         let tolerance =
             |field: &Field| (!replayer.is_unstable(field)).then(|| symptom.tolerance(replayer, survey, field));
         let mut by_key = BTreeMap::from([(symptom.field.key(), vec![symptom.field.clone()])]);
-        // An odd stride meets both sides of something that turns in every frame.
+        // Every third frame is enough. The stride is odd so that it sees both values of a field that flips in every
+        // frame.
         for states in self.logs[1].0.iter().filter(|(clock, _)| *clock <= end).rev().step_by(3) {
             let differing = if states.0 < begin {
                 self.logs[0].left_behind(states, tolerance)
@@ -106,7 +110,7 @@ impl<'a> RunPair<'a> {
             let last = self.calls().rfind(|call| field.write_by(call).is_some());
             last.map_or(usize::MAX, |call| call.index)
         };
-        // What chance has spawned is another thing in each run, so that it differs tells nothing about other kinds.
+        // A randomly spawned entity is a different one in each run, so its fields say nothing about other kinds.
         let came_by_chance = |id: EntityId| {
             self.calls().filter(|call| call.draws > 0).flat_map(Call::spawned).any(|actor| actor.id == id)
         };
@@ -122,11 +126,11 @@ impl<'a> RunPair<'a> {
     /// runs.
     fn writer(&self, field: &Field, counts: impl Fn(&Call) -> bool) -> Option<(&Call, Option<Line>)> {
         let concerns = |write: &&Write| write.overlaps(field.owner.id, &field.path);
-        let is_its_life = |actor: &&Actor| field.path == ALIVE && actor.id == field.owner.id;
+        let is_owner = |actor: &&Actor| field.path == ALIVE && actor.id == field.owner.id;
         let mut shares = BTreeMap::<(&Name, Hook, Option<Line>), (&Call, f64)>::new();
         for (frames, sign) in self.frames.iter().zip([1.0, -1.0]) {
             for call in frames.iter().flatten().filter(|call| counts(call)) {
-                let lifecycle = call.spawned().chain(call.killed()).filter(is_its_life).map(|_| (call.lines.life, 1.0));
+                let lifecycle = call.spawned().chain(call.killed()).filter(is_owner).map(|_| (call.lines.life, 1.0));
                 for (line, amount) in call.writes.iter().filter(concerns).flat_map(Write::amounts).chain(lifecycle) {
                     shares.entry((call.actor().group(), call.hook, line)).or_insert((call, 0.0)).1 += sign * amount;
                 }
@@ -189,8 +193,9 @@ impl<'a> RunPair<'a> {
         culprits
     }
 
-    /// The write by per-frame code of `culprits`, or of anyone if they are not known, that best explains what `reader`
-    /// does. It says too whether a fixed step also writes that field, as one does that takes what it is fed.
+    /// The write by a feeder that best explains what `reader` does. The feeder is one of `culprits`, or any per-frame
+    /// code if they are not known. The `bool` says whether a fixed step writes that field too, as when it consumes a
+    /// flag or clears a force.
     fn fed_to(&self, reader: &Call, culprits: &[Name]) -> Option<(&Call, &Write, bool)> {
         let may_feed =
             |call: &&Call| is_per_frame(call) && (culprits.is_empty() || culprits.contains(call.actor().group()));
@@ -200,19 +205,22 @@ impl<'a> RunPair<'a> {
             fed.extend(call.writes.iter().map(|write| ((write.owner.id, &write.path), (call, write))));
         }
         let is_seen = |write: &Write| self.calls().any(|call| call.is_same_caller(reader) && call.may_read(write));
-        let is_taken =
+        let is_consumed =
             |write: &Write| self.calls().any(|call| call.step.is_some() && call.write_to_same(write).is_some());
         let differs = |write: &Write| self.onset(&Field::of(write)).is_some();
         // A culprit may reach the reader only through others.
         let fed = fed.into_values().filter(|(_, write)| !culprits.is_empty() || is_seen(write));
+        // The best is a field that a step consumes, then one that differs, then one that the reader reads, and then one
+        // that is not a number.
         let rank = |(_, write): &(&Call, &Write)| {
-            (!is_taken(write), !differs(write), !is_seen(write), write.to.number().is_some())
+            (!is_consumed(write), !differs(write), !is_seen(write), write.to.number().is_some())
         };
-        fed.min_by_key(rank).map(|(call, write)| (call, write, is_taken(write)))
+        fed.min_by_key(rank).map(|(call, write)| (call, write, is_consumed(write)))
     }
 
-    /// The code in a fixed step that reads the input, and answers a press more often in one run than in the other, with
-    /// its write. It is `writer` itself, or `writer` reads that write.
+    /// Finds code in a fixed step that loses or repeats presses, with its write. It reads the input, and makes that
+    /// write at least twice as often in one run as in the other. It is either `writer` itself, or code whose write
+    /// `writer` reads.
     fn listener(&self, writer: &Call) -> Option<(&Call, &Write)> {
         /// What acts more often than this is steered by a held key.
         const MOST_ANSWERS: usize = 8;
@@ -250,16 +258,17 @@ impl<'a> RunPair<'a> {
         let mut fault = RateFault { line, ..blame(cause, call, field) };
         let shows = |patch: &_| symptom.shows(replayer, survey, Some(patch));
         let reads_input_itself = !replayer.abilities.hands_presses_to_steps;
-        // A frame's dt is rightly kept by whoever keeps it. It is the step that must not use it.
+        // The writer may only be passing on what a feeder gave it. `WrongClock` is exempt: code may store the frame's
+        // dt, and the step that uses it is at fault.
         let is_fed =
             cause != Cause::WrongClock && by_a_culprit.is_none() && (call.step.is_some() || !culprits.is_empty());
         if let Some((listener, write)) = self.listener(call).filter(|_| reads_input_itself) {
             fault = blame(Cause::LostInput, listener, &Field::of(write));
-        } else if let Some((feeder, write, is_taken)) = self.fed_to(call, culprits).filter(|_| is_fed) {
+        } else if let Some((feeder, write, is_consumed)) = self.fed_to(call, culprits).filter(|_| is_fed) {
             let is_a_press = call.step.is_some() && self.comes_of_a_press(feeder, write);
-            // A step that acts on a press and leaves it for the next is at fault itself. Any other reader does its
-            // part.
-            if is_taken || !(is_a_press || culprits.is_empty()) {
+            // The feeder is blamed if a step consumes the field, or if it is a known culprit that passes on something
+            // other than a press. A step that acts on a press without clearing it is at fault itself.
+            if is_consumed || !(is_a_press || culprits.is_empty()) {
                 fault = blame(cause, feeder, &Field::of(write));
             }
             fault.others = vec![call.actor().clone(), feeder.actor().clone()];
@@ -270,6 +279,7 @@ impl<'a> RunPair<'a> {
         } else if cause == Cause::LongFrame {
             fault.try_remedy(replayer, Problem::LongFrame, shows);
         } else if call.list > Some(0) && fault.try_remedy(replayer, Problem::SlowCaller(call), shows) {
+            // The call is in a tier that skips frames, and the engine's remedy for such calls cures it.
             fault.cause = Cause::TierDt;
         }
         if fault.field.as_ref() != Some(symptom.field) {
@@ -281,7 +291,8 @@ impl<'a> RunPair<'a> {
         Ok(fault)
     }
 
-    /// Whether `call` works a number out afresh from others in the played frame at `clock`, as a copy of a position is.
+    /// Whether `call` computes the number from other fields, ignoring its old value, as for a copy of a position. That
+    /// is tested in the played frame at `clock`.
     fn is_derived(&self, field: &Field, call: &Call, clock: Flicks) -> bool {
         let Ok(traced) = self.replayer.trace(self.replayer.play.frame_at(clock)) else { return false };
         let calls = traced.calls.iter().filter(|played| played.actor() == call.actor());
@@ -322,8 +333,9 @@ impl<'a> RunPair<'a> {
         listens && feeding().filter(|call| call.write_to_same(fed).is_some()).count() <= 2 * inputs().count()
     }
 
-    /// Adds what the replays with `culprits` at other paces have shown.
-    fn add_intervention(&self, fault: &mut RateFault, culprits: &[Name], suspects: &[Name]) {
+    /// Adds to the evidence that the pace of `culprits` decides the fault, and tests whether moving them to the fixed
+    /// step cures it.
+    fn add_culprit_evidence(&self, fault: &mut RateFault, culprits: &[Name], suspects: &[Name]) {
         let code = words::list(culprits.iter().map(|name| format!("`{name}`")));
         let steady = self.symptom.steady.label();
         fault.evidence.push(format!("With only the code of {code} kept at {steady}, the difference is gone."));
@@ -349,7 +361,7 @@ impl<'a> RunPair<'a> {
         const FOLLOWED: usize = 3;
         let Self { replayer, survey, symptom, .. } = *self;
         let by_key = self.differing_fields();
-        // A known fault may have gone wrong here too, but it has been shown not to be what this one comes of.
+        // Fields with known faults may differ here too, but they have been shown not to cause this symptom.
         let followed = by_key.values().flat_map(|fields| fields.iter().take(FOLLOWED));
         let mut fields = self.by_onset(followed.filter(|field| *field == symptom.field || !known.has(replayer, field)));
         let suspects = self.suspects(&fields);
@@ -371,17 +383,16 @@ impl<'a> RunPair<'a> {
         if !culprits.is_empty() && fields.iter().any(|(_, field)| is_near_the_fault(field)) {
             fields.retain(|(_, field)| is_near_the_fault(field));
         }
-        let mut is_its_own =
+        let mut is_unexplained =
             |field: &Field| field == symptom.field || !known.explains(replayer, survey, field, self.proof.runs());
-        let Some(first) = fields.iter().position(|(_, field)| is_its_own(field)) else { return Ok(()) };
+        let Some(first) = fields.iter().position(|(_, field)| is_unexplained(field)) else { return Ok(()) };
         let mut fault = self.clearest_fault(&fields[first..], &culprits)?;
-        // A generator that the game keeps in hidden state cannot be seeded anew, so the controls have not ruled out
-        // luck.
+        // A random generator in state that cannot be read cannot be reseeded, so the proof has not ruled out luck.
         if fault.call.draws > 0 && fault.cause != Cause::LostInput && !replayer.abilities.shows_all_state {
             return Err(Halt::impossible(format!("{} draws random numbers", fault.call.actor().label())));
         }
         if culprits.contains(fault.call.actor().group()) && fault.call.step.is_none() {
-            self.add_intervention(&mut fault, &culprits, &suspects);
+            self.add_culprit_evidence(&mut fault, &culprits, &suspects);
         }
         let allowed = is_allowed(replayer, &fault.call, &symptom.field.owner);
         for (key, _) in by_key.iter().filter(|(_, fields)| is_related(&fields[0])) {

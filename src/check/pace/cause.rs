@@ -1,9 +1,10 @@
-//! Names the cause of a fault, once `blame` has found its code. Each cause predicts how that code's writes change with
-//! the frame rate, or how the two runs part. A cause is named only if its prediction holds; otherwise the report says
-//! `other`, and the measured values speak for themselves.
+//! Names the mistake behind a frame-rate fault, once `blame` has found its code, so that the report can say how to fix
+//! it. Each cause makes a prediction, which is tested by replaying at several rates. For example, a change per second
+//! that is proportional to 1/dt means that dt is missing, and one that is proportional to dt means that it is applied
+//! twice. If no prediction holds, the report says `other` and just gives the measured values.
 //!
-//! A *symptom* is a field that differs between a *steady* run and a *faulty* one, whose frames have other lengths. A
-//! *clock* is the time since the checked stretch began.
+//! A *symptom* is a field that differs between a *steady* run, which is taken to be right, and a *faulty* one, whose
+//! frames have other lengths. A *clock* is the time since the checked stretch began.
 
 use super::paced_run::{FramePacing, PacedRun};
 use super::proof::{Symptom, answers_input};
@@ -14,7 +15,7 @@ use crate::subject::{Call, Flicks, Line, SECOND, TraceLevel, seconds};
 use crate::value::Value;
 use crate::words;
 
-/// The rates at which the code is measured. Their frames are no round numbers, so that no value lies on a grid by
+/// The rates at which the code is measured. Their dts are not round numbers, so that no value looks rounded by
 /// accident.
 const RATES: [f64; 4] = [26.0, 61.0, 149.0, 359.0];
 /// A speed is measured over this long, so that the runs have not drifted apart much by its end.
@@ -111,8 +112,8 @@ impl RateMeasure {
     }
 }
 
-/// Whether something that is measured at each rate goes by this power of dt.
-fn goes_by_dt(measures: &[RateMeasure], power: i32, value_of: fn(&RateMeasure) -> f64) -> bool {
+/// Whether `value_of` is proportional to this power of dt across the rates.
+fn scales_with_dt(measures: &[RateMeasure], power: i32, value_of: fn(&RateMeasure) -> f64) -> bool {
     let quotients = measures.iter().map(|measure| value_of(measure) / measure.dt().powi(power));
     let (least, most) = (quotients.clone().fold(f64::MAX, f64::min), quotients.fold(0.0, f64::max));
     least > 0.0 && most < AGREEMENT * least
@@ -145,8 +146,11 @@ fn is_rounded(measures: &[RateMeasure]) -> bool {
 
 /// The cause whose prediction the measures bear out, if there is one.
 fn by_scaling(measures: &[RateMeasure], call: &Call) -> Option<Cause> {
+    // The rates must be far enough apart to tell one power of dt from another.
     let fastest = measures.last().filter(|fastest| fastest.dt() * AGREEMENT * AGREEMENT < measures[0].dt())?;
-    if goes_by_dt(measures, 1, RateMeasure::speed) || goes_by_dt(measures, 1, RateMeasure::total) {
+    if scales_with_dt(measures, 1, RateMeasure::speed) || scales_with_dt(measures, 1, RateMeasure::total) {
+        // The change shrinks as frames get shorter. In a fixed step, or in a tier that skips frames (`list` above 0),
+        // that means that the code uses the frame's dt in place of its own.
         return Some(match call {
             Call { step: Some(_), .. } => Cause::WrongClock,
             Call { list: Some(1..), .. } => Cause::TierDt,
@@ -156,14 +160,14 @@ fn by_scaling(measures: &[RateMeasure], call: &Call) -> Option<Cause> {
     }
     if call.step.is_none()
         && measures.iter().all(RateMeasure::is_continual)
-        && goes_by_dt(measures, -1, RateMeasure::speed)
+        && scales_with_dt(measures, -1, RateMeasure::speed)
     {
         return Some(Cause::MissingDt);
     }
     // A timer that can fire only once in a frame does so in every slow one, and adds the same each time at any rate.
     let mut amounts = measures.iter().flat_map(|measure| &measure.additions).map(|added| added.amount);
-    let is_a_tick = amounts.next().is_some_and(|first| amounts.all(|amount| compare::near(amount, first, 0.0, true)));
-    if is_a_tick
+    let is_constant = amounts.next().is_some_and(|first| amounts.all(|amount| compare::near(amount, first, 0.0, true)));
+    if is_constant
         && measures[0].is_continual()
         && !fastest.is_continual()
         && fastest.additions.len() > measures[0].additions.len()
@@ -183,8 +187,8 @@ fn swings_wider([steady, faulty]: &[Track; 2]) -> bool {
     faulty.turns().into_iter().filter(|turns| *turns).count() >= LEAST_TURNS && range(faulty) > WIDER * range(steady)
 }
 
-/// The prediction of a skipped test: the runs agree until, in the steady one, the field changes at once. The faulty run
-/// lacks that change, and is not merely late with it.
+/// The prediction of a skipped test, as in tunnelling: the runs agree until the field changes suddenly in the steady
+/// one. The faulty run lacks that change, and is not merely late with it.
 fn lacks_an_event(symptom: &Symptom, Onset { clock, tracks: [steady, faulty], .. }: &Onset) -> bool {
     /// A difference counts only once it has lasted two frames, so the event lies within this many of its onset.
     const FRAMES: Flicks = 4;
@@ -192,6 +196,7 @@ fn lacks_an_event(symptom: &Symptom, Onset { clock, tracks: [steady, faulty], ..
     let events = |track: &Track, until: Flicks| {
         let near =
             track.0.array_windows().filter(|[_, b]| (b.0 - clock).abs() <= FRAMES * symptom.coarse() && b.0 <= until);
+        // A change is sudden if one frame makes more than half of the gap between the runs.
         let is_an_event = |[a, b]: &&[TrackPoint; 2]| match (a.1, b.1) {
             (Some(TrackedValue::Number(a, _)), Some(TrackedValue::Number(b, _))) => 2.0 * (b - a).abs() > gap,
             (a, b) => a != b,
@@ -231,7 +236,7 @@ pub fn of(replayer: &Replayer, symptom: &Symptom, onset: &Onset) -> Replayed<(Ca
     let values = measures
         .iter()
         .filter_map(|measure| Some(format!("{} at {}", measure.end.as_ref()?.brief(), measure.pacing.label())));
-    let is_told_by_rates = symptom.other.is_steady() && measures.array_windows().any(|[a, b]| a.end != b.end);
+    let varies_with_rate = symptom.other.is_steady() && measures.array_windows().any(|[a, b]| a.end != b.end);
     let sentence = format!("After {}, {} is {}.", in_seconds(symptom.length), onset.field.label(), words::list(values));
-    Ok((cause, is_told_by_rates.then_some(sentence)))
+    Ok((cause, varies_with_rate.then_some(sentence)))
 }

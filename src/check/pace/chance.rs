@@ -1,10 +1,11 @@
-//! Finds events that keep coming in *still frames*, which take almost no time, such as a spawn whose chance is rolled
-//! in every frame. What goes by dt all but stops in those frames. An event may be rare, so this runs many more of them
-//! than the test for numbers in `still` does. `pace::check` calls it with that test's faults, and it adds those of
-//! both.
+//! Finds events that happen per frame rather than per second, such as `if rand() < 0.01 { spawn() }`, which spawns
+//! twice as often at twice the frame rate. It runs *still frames*, whose dt is almost 0. Code that scales by dt all but
+//! stops in those, so an event that keeps coming is a suspect. Events may be rare, so this runs many more frames than
+//! `still`, the same test for numbers.
 //!
-//! A *tally* counts one event in the still frames after one moment of the play. A *salt* seeds the game's random
-//! numbers.
+//! A *tally* counts one event in the still frames after one recorded frame. Those frames are the `moments` picked by
+//! the *survey*, a traced replay of the whole recording. A *group* is an entity's type or a task, a *salt* seeds the
+//! game's random numbers, and `Err(Cleared)` means that a suspect is innocent.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -38,7 +39,7 @@ const SEEDS: u64 = 4;
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Act {
     Spawns(Name),
-    /// It changes the field with this pattern.
+    /// It changes the field with this path, which has `*` for each index.
     Writes(Name),
     Kills(Name),
     /// It sends a sound or another effect, after drawing a random number.
@@ -51,6 +52,7 @@ struct ChanceEvent {
     act: Act,
     group: Name,
     hook: Hook,
+    /// Whether the user's `allow` list excuses it.
     is_allowed: bool,
 }
 
@@ -64,7 +66,8 @@ struct ChanceTally {
     most: usize,
     /// How many of them came in the second half.
     late: usize,
-    /// How many came of a call that drew a random number, as its last call had without spawning or killing.
+    /// How many came from a call that drew a random number, when its last call also drew one but spawned and killed
+    /// nothing. That is what rolling a chance in every frame looks like.
     rolled: usize,
     /// A hash of when they came.
     timing: u64,
@@ -92,8 +95,8 @@ impl ChanceTally {
 /// The tallies of each event, one for each moment at which it came.
 type Tallies = BTreeMap<ChanceEvent, Vec<ChanceTally>>;
 
-/// What a call does in a still frame that time cannot account for, each with whom it concerns.
-/// What is `gone` by the end of its own frame, as a message is, does not count as spawned or killed.
+/// What a call does in a still frame that so little time cannot account for, each with the actor that it concerns. An
+/// entity that is `gone` by the end of the frame that spawned it, such as a message, does not count.
 fn acts<'a>(survey: &Survey, call: &'a Call, gone: &FxHashSet<EntityId>) -> Vec<(Act, &'a Actor, Option<&'a Write>)> {
     let lifecycle = call.lifecycle.iter().filter_map(|life| match life {
         LifecycleEvent::Spawned(actor, _) | LifecycleEvent::Killed(actor) if gone.contains(&actor.id) => None,
@@ -112,7 +115,7 @@ fn acts<'a>(survey: &Survey, call: &'a Call, gone: &FxHashSet<EntityId>) -> Vec<
 }
 
 /// Counts the events in frames of `dt` after the played frame `start`. `salt` chooses the random numbers, and
-/// `left_out` is asked for in every frame.
+/// `left_out` has the changes that skip other code in every frame.
 fn tally(
     replayer: &Replayer,
     survey: &Survey,
@@ -150,10 +153,11 @@ fn tally(
                 tally.most = tally.most.max(*count);
             }
         }
-        // Code may also roll a chance with a generator that no trace shows.
-        let may_come =
+        // The run ends early if nothing has happened and nothing is rolling a chance or counting frames. With hidden
+        // state that cannot be told, since a generator there leaves no trace.
+        let may_still_come =
             !replayer.abilities.shows_all_state || calls().any(|call| call.draws > 0 || call.reads_frame_number());
-        if nth >= SETTLING && !may_come && tallies.is_empty() {
+        if nth >= SETTLING && !may_still_come && tallies.is_empty() {
             break;
         }
         rolling =
@@ -167,7 +171,7 @@ impl ChanceEvent {
         *call.actor().group() == self.group && call.hook == self.hook
     }
 
-    /// Whether `fault` is only in a count that the same code keeps of these events.
+    /// Whether `fault` is only about a counter of these events, such as `spawned += 1` beside the spawn.
     fn is_counted_in(&self, fault: &RateFault, cause: Cause, all: &Tallies) -> bool {
         let Some(field) = &fault.field else { return false };
         let counts = all.get(&Self { act: Act::Writes(pattern(&field.path)), ..self.clone() });
@@ -182,8 +186,9 @@ impl ChanceEvent {
             && counts.is_some_and(|counts| counts.iter().all(|count| is_in_step(count) && is_a_count(count)))
     }
 
-    /// What the event would be a sign of. `is_driven` says that a known fault may be what brings it about.
-    fn suspected_cause(&self, all: &Tallies, is_driven: bool, has_hidden_state: bool) -> Option<Cause> {
+    /// The mistake that the event points to, if any. `may_follow_a_fault` says that a known fault may be what triggers
+    /// it.
+    fn suspected_cause(&self, all: &Tallies, may_follow_a_fault: bool, has_hidden_state: bool) -> Option<Cause> {
         /// What comes in this many of the frames comes in every one, but for a start and a limit.
         const NEARLY_ALL: usize = FRAMES * 7 / 10;
         /// An event keeps coming if it does so this often in the second half of the frames.
@@ -197,7 +202,7 @@ impl ChanceEvent {
                 all.iter().filter(|(other, _)| other.act == Act::Kills(kind.clone())).flat_map(|(_, kills)| kills);
             let killed: usize = kills.map(|tally| tally.count).sum();
             let spawned: usize = tallies.iter().map(|tally| tally.count).sum();
-            return (is_driven || 2 * killed < spawned).then_some(Cause::MissingDt);
+            return (may_follow_a_fault || 2 * killed < spawned).then_some(Cause::MissingDt);
         }
         if tallies.iter().map(|tally| tally.rolled).sum::<usize>() >= FEWEST_EVENTS {
             return Some(Cause::ChancePerFrame);
@@ -210,11 +215,11 @@ impl ChanceEvent {
         let mut writes = all.values().flat_map(|tallies| &tallies[0].write);
         let has_a_generator = writes.any(|write| write.amount().is_some_and(|amount| amount.abs() > SCRAMBLED));
         let is_irregular = has_hidden_state && tallies.iter().any(|tally| tally.gaps.len() >= FEWEST_EVENTS);
-        (keeps_coming && !is_driven && (has_a_generator || is_irregular)).then_some(Cause::ChancePerFrame)
+        (keeps_coming && !may_follow_a_fault && (has_a_generator || is_irregular)).then_some(Cause::ChancePerFrame)
     }
 
-    /// Whether the events still come at no set pace when the rest of the game is left out. If they do not, they only
-    /// follow from what other code does, as the bounces of a ball do that moves by the frame.
+    /// Whether the events still come at irregular intervals when the rest of the game is skipped. If they do not, they
+    /// only follow from other code, like the bounces of a ball that is moved without dt.
     fn comes_by_itself(&self, replayer: &Replayer, survey: &Survey, start: u64) -> Replayed<bool> {
         let calls = replayer.run(start, None)?.step(Some(SHORTER_INSTANT), &[], TraceLevel::Calls)?.calls;
         let others = calls.iter().filter(|call| call.role == Role::Game && *call.actor().group() != self.group);
@@ -242,8 +247,8 @@ impl ChanceEvent {
         let has_hidden_state = !replayer.abilities.shows_all_state;
         let goes_by_chance = || match rolled {
             0 => Ok(!has_hidden_state || self.comes_by_itself(replayer, survey, start)?),
-            // A generator of the game's own cannot be seeded anew, so there it is enough that the events come at no set
-            // pace.
+            // A generator in hidden state cannot be reseeded, so there it is enough that the events are irregular or
+            // rare.
             _ if has_hidden_state && (gaps.len() > 1 || count < FEWEST_EVENTS) => Ok(true),
             _ => any_of(1..SEEDS, |salt| Ok(timing(salt)? != timing(0)?)),
         };
@@ -280,7 +285,8 @@ fn is_kept(replayer: &Replayer, start: u64, write: &Write) -> Replayed<bool> {
     any_of(0..SEEDS, |salt| Ok(after(&write.from, salt)? != after(&write.to, salt)?))
 }
 
-/// Adds the faults to `known`, along with those of `moved_by_frames` that are not merely counts of such an event.
+/// Adds the faults to `known`. It also adds `moved_by_frames`, the faults that `still` has found, except those that are
+/// just counters of these events.
 pub fn check(
     context: &Context,
     survey: &Survey,
@@ -300,9 +306,9 @@ pub fn check(
     for (event, tallies) in &all {
         let is_known =
             faults.iter().any(|(other, fault)| event.is_by(&fault.call) && other.is_allowed == event.is_allowed);
-        let is_driven = known.may_reach(survey, &event.group)
+        let may_follow_a_fault = known.may_reach(survey, &event.group)
             || faults.iter().any(|(other, _)| survey.graph.reaches(&other.group, &event.group));
-        let cause = event.suspected_cause(&all, is_driven, !context.abilities.shows_all_state);
+        let cause = event.suspected_cause(&all, may_follow_a_fault, !context.abilities.shows_all_state);
         let Some(cause) = cause.filter(|_| !is_known) else { continue };
         let what = format!("whether `{}` acts by the frame", event.group);
         if let Some(fault) = known.verdicts.proof(Verdict::new(&what, event.prove(&replayer, survey, tallies, cause))) {

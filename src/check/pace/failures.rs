@@ -1,6 +1,6 @@
-//! Finds `crash`, and `not-finite` at a *pace* other than the played one, which means with frames of other lengths. The
-//! other tests in `pace` note the runs in which the game failed or made NaN, and this plays them again with every call
-//! traced.
+//! Reports crashes and NaNs that happen only at another *pace*, which means with frames of other lengths. An example is
+//! a division by a count of steps that is 0 in a short frame. The other frame-rate tests only note the runs in which
+//! the game failed or made NaN. This plays those again with every call traced, to find the code that is responsible.
 
 use super::fault::{KnownFaults, OTHER_PACES};
 use super::paced_run::{FramePacing, PacedRun};
@@ -30,10 +30,12 @@ pub fn check(context: &Context, nans: &[Finding], known: &mut KnownFaults) {
         }
         let findings = known.verdicts.unless_halted(OTHER_PACES, retrace(&replayer, *pacing, paced_run));
         for finding in findings.unwrap_or_default() {
-            let blame = |finding: &Finding| {
+            // Findings are duplicates if they are the same problem in the same type of entity or task, and the user's
+            // `allow` list treats them alike.
+            let identity = |finding: &Finding| {
                 (finding.kind, finding.kinds.first().cloned(), allow::covers_finding(context.allows, finding))
             };
-            if nans.iter().chain(&found).all(|other| blame(other) != blame(&finding)) {
+            if nans.iter().chain(&found).all(|other| identity(other) != identity(&finding)) {
                 found.push(finding);
             }
         }
@@ -46,19 +48,22 @@ pub fn check(context: &Context, nans: &[Finding], known: &mut KnownFaults) {
 
 /// The crash and the NaNs of one run.
 fn retrace(replayer: &Replayer, pacing: FramePacing, paced_run: &PacedRun) -> Replayed<Vec<Finding>> {
-    /// What ended the play comes up to this many frames sooner at some paces, so those frames are left out.
+    /// If the recording ends in a crash, that can come up to this many frames sooner at another pace. It is reported
+    /// already, so those frames are left out.
     const FRAMES_SOONER: Flicks = 3;
     let mut watch = not_finite::NanWatch::default();
     let mut findings = Vec::new();
+    // Other replays skip the `bystanders`, which are entities that affect nothing. Here they run, since one may crash.
     let mut run =
         replayer.run_with(paced_run.start, &Focus { bystanders: Vec::new(), ..replayer.focus.clone() }, None)?;
     watch.start_from(&run.states());
-    // What follows the end of the play was never played.
+    // The recording has no input past its end, so what goes wrong there does not count.
     let mut end = replayer.play.length();
     if replayer.play.failure.is_some() {
         end -= FRAMES_SOONER * pacing.longest().max(replayer.play.period);
     }
-    // A short first frame only shifts the phase, and may be shorter than any rate that a game must bear.
+    // A steady run may start with a shortened frame, which could be shorter than any that a game must cope with. It
+    // gets its full length here.
     let first = if let FramePacing::Steady(usual) = pacing { Some(usual) } else { paced_run.dts.first().copied() };
     for dt in first.iter().chain(paced_run.dts.iter().skip(1)) {
         let frame = replayer.play.frame_at(run.clock() + 1);

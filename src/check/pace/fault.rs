@@ -1,7 +1,11 @@
-//! Collects the frame-rate faults as the tests in `pace` prove them, and turns them into findings. A *symptom* is a
-//! field that differs at another *pace*, which is the lengths of a run's frames. A later test asks here whether its
-//! symptom only follows from a fault that is known already. That is tried by *holding* the known faulty fields: a
-//! replay puts them back after every frame.
+//! Collects the frame-rate faults as the tests prove them, and turns them into findings for the report.
+//!
+//! One fault makes many fields differ: if the player moves without dt, the camera that follows is wrong too. So a later
+//! test asks `KnownFaults` whether its field only follows from a known fault. That is tried by *holding* the known
+//! faulty fields, which means that a replay puts them back after every frame.
+//!
+//! A *pace* is the lengths of a run's frames. A *group* is a kind (an entity's type) or a task (such as a Bevy system),
+//! and a `Key` is a group with the path of a field.
 
 use super::fps_meters::FpsMeters;
 use super::paced_run::{FASTEST, FramePacing, PacedRun, SLOWEST};
@@ -24,7 +28,7 @@ pub struct RateFault {
     pub call: Call,
     /// The field that it writes. It is `None` if the code only spawns or makes a sound.
     pub field: Option<Field>,
-    /// The words for what the frame rate changes.
+    /// What the frame rate changes, as the report names it.
     pub what: String,
     pub line: Option<Line>,
     /// The first frame in which it shows.
@@ -34,11 +38,12 @@ pub struct RateFault {
     /// The other entities and tasks that have a part in it.
     pub others: Vec<Actor>,
     pub fix: Option<Patch>,
-    /// The words for the code that a replay has cured by running it in the fixed step.
+    /// The name of the code, if a replay has shown that running it in the fixed step cures the fault.
     pub cured_in_fixed_step: Option<String>,
     /// The pace at which it shows best.
     pub pacing: FramePacing,
-    /// The run that proved it. It is `None` if that had frames too short to watch, and `pacing` is shown instead.
+    /// The run that proved it, which the editor draws over the recorded one. It is `None` if that had frames too short
+    /// to watch, and `pacing` is shown instead.
     pub ghost: Option<OtherPace>,
 }
 
@@ -61,7 +66,7 @@ impl RateFault {
     }
 
     /// Whether both are parts of one write, as the four numbers of a rotation are.
-    fn is_one_with(&self, other: &Self) -> bool {
+    fn is_same_write_as(&self, other: &Self) -> bool {
         let write = |fault: &Self| {
             let field = fault.field.as_ref()?;
             Some((fault.call.actor().id, fault.line?, field.owner.id, without_axis(&field.path)))
@@ -116,8 +121,8 @@ pub fn spread<T>(mut examples: Vec<T>, count: usize, frame: impl Fn(&T) -> u64) 
     examples.into_iter().step_by(stride).collect()
 }
 
-/// Whether `allow` covers a fault of this call in a field of `owner`. An allowed entity must not stand in for another
-/// of its kind, so the tests keep their suspects apart by this.
+/// Whether the user's `allow` list excuses a fault of this call in a field of `owner`. The tests keep excused suspects
+/// apart from the rest, so that one excused entity does not hide the same fault in others of its kind.
 pub fn is_allowed(context: &Context, call: &Call, owner: &Actor) -> bool {
     allow::covers_actors(context.allows, FindingKind::RateDependent, &[call.actor(), owner, &call.task])
 }
@@ -141,6 +146,7 @@ pub struct FailedRuns {
 pub struct KnownFaults {
     pub faults: Vec<RateFault>,
     pub verdicts: Verdicts,
+    /// The fields that are meant to depend on the rate, such as an fps counter.
     pub fps_meters: FpsMeters,
     /// The runs that failed or made NaN, which `failures` plays again.
     pub failed_runs: Vec<(FramePacing, PacedRun<'static>)>,
@@ -182,6 +188,8 @@ impl KnownFaults {
         self.keys.push((key, allowed));
     }
 
+    /// Notes what the fault affects. It is also kept for the report, unless it is in the engine's code or is another
+    /// part of a known write.
     pub fn add(&mut self, context: &Context, fault: RateFault) {
         let can_be_held = |field: &&Field| !field.write_by(&fault.call).is_some_and(Write::is_unseen);
         match fault.field.as_ref().filter(can_be_held) {
@@ -189,7 +197,7 @@ impl KnownFaults {
             None if fault.call.is_the_engines() => {}
             None => self.cannot_be_held.push(fault.call.actor().group().clone()),
         }
-        if !fault.call.is_the_engines() && !self.faults.iter().any(|other| other.is_one_with(&fault)) {
+        if !fault.call.is_the_engines() && !self.faults.iter().any(|other| other.is_same_write_as(&fault)) {
             self.faults.push(fault);
         }
     }
@@ -211,22 +219,22 @@ impl KnownFaults {
 
     /// Whether this very field is known to be faulty. What is allowed for one entity is not known of its whole kind.
     pub fn has(&self, context: &Context, field: &Field) -> bool {
-        let key = field.key();
+        let (group, path) = field.key();
         let is_the_allowed_one =
             || self.faults.iter().any(|fault| fault.field.as_ref() == Some(field)) || is_field_allowed(context, field);
-        let holds_it = |(group, path): &Key| *group == key.0 && covers(path, &key.1);
-        self.keys.iter().any(|(known, allowed)| holds_it(known) && (!allowed || is_the_allowed_one()))
+        let contains_it = |(known_group, known_path): &Key| *known_group == group && covers(known_path, &path);
+        self.keys.iter().any(|(known, allowed)| contains_it(known) && (!allowed || is_the_allowed_one()))
     }
 
     /// Whether a known fault could affect `group` at all.
     pub fn may_reach(&self, survey: &Survey, group: &Name) -> bool {
-        let owners = self.keys.iter().map(|(key, _)| &key.0);
+        let owners = self.keys.iter().map(|((group, _), _)| group);
         owners.chain(&self.cannot_be_held).any(|from| survey.graph.reaches(from, group))
     }
 
-    /// Whether the field follows from the known faults, which it does if it goes otherwise in one of `runs` once those
-    /// are held still. If one that cannot be held may affect it, or a replay does not reach its end, the field is
-    /// listed as untested and the answer is yes.
+    /// Whether the field follows from the known faults, which it does if holding those still changes it in one of
+    /// `runs`. If a fault that cannot be held may affect it, or a replay does not reach its end, the field is listed as
+    /// untested and the answer is yes.
     pub fn explains(&mut self, replayer: &Replayer, survey: &Survey, field: &Field, runs: [&PacedRun; 2]) -> bool {
         let what = format!("`{}` at other paces", field.owner.group());
         if let Some(from) = self.cannot_be_held.iter().find(|from| survey.graph.reaches(from, field.owner.group())) {
@@ -270,7 +278,8 @@ impl KnownFaults {
     }
 }
 
-/// The field after the frame `start`: at the played rate, at `pacing`, and at the slowest rate.
+/// The curves that the editor plots for the field, from the frame `start`: at the played rate, at `pacing`, and at the
+/// slowest rate.
 fn curves(replayer: &Replayer, field: &Field, start: u64, pacing: FramePacing) -> Vec<Curve> {
     /// Long enough for the eye to see two curves part.
     const LENGTH: Flicks = SECOND * 5 / 4;

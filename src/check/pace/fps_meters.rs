@@ -1,6 +1,7 @@
-//! Finds the *meters*: fields and drawn text that show the frame rate, as an fps counter does. They are meant to depend
-//! on it, so `pace::check` finds them first, and its tests then leave them alone. A meter is recognised by running the
-//! game at several rates, since it holds each rate, or the length of its frames, in turn.
+//! Finds the *meters*: fields and drawn text that show the frame rate, such as an fps counter. They are meant to depend
+//! on it, so they are found first, and the frame-rate tests then leave them alone. To recognise one, the game is run at
+//! several rates. A meter is a number that matches the rate each time, in fps or as a frame time in seconds or
+//! milliseconds.
 
 use std::collections::BTreeMap;
 
@@ -15,7 +16,8 @@ const BUDGET_SHARE: f64 = 0.01;
 /// A meter that averages has settled on a new rate within this time.
 const LENGTH: Flicks = 5 * SECOND;
 
-/// The numbers in each field and in what each entity draws.
+/// The numbers in each field, and in the text that each entity draws, by owner and path. The `Key` names the same field
+/// for all entities of the owner's type.
 type Readings = BTreeMap<(EntityId, Name), (Key, Vec<f64>)>;
 
 /// The fields that show the frame rate.
@@ -54,6 +56,7 @@ fn readings(replayer: &Replayer, paced_run: &PacedRun) -> Replayed<Readings> {
         });
         for (_, shape) in drawing.iter().filter(|(owner, _)| *owner == actor.id) {
             if let Shape::Text { text, .. } = shape {
+                // Drawn text gets a made-up path, which no real field has.
                 add(join("#", "text"), &mut numbers_in(text));
             }
         }
@@ -61,7 +64,7 @@ fn readings(replayer: &Replayer, paced_run: &PacedRun) -> Replayed<Readings> {
     Ok(readings)
 }
 
-/// Which of frames a second, seconds and milliseconds the numbers give for this pacing, as bits.
+/// The units in which one of `numbers` matches this pacing, as a bit set: fps, seconds and milliseconds.
 fn units(numbers: &[f64], pacing: FramePacing) -> u8 {
     /// A meter may round, or lag a little.
     const NEAR: std::ops::Range<f64> = 0.85..1.18;
@@ -76,8 +79,9 @@ fn other_pacing(replayer: &Replayer) -> FramePacing {
     if slow.usual() > replayer.play.period * 3 / 2 { slow } else { FramePacing::Steady(replayer.play.period / 2) }
 }
 
-/// A meter stays at the played rate, where a counter would only pass it, and settles at other rates when run at those.
-/// A run that does not reach its end finds none, and so excuses no field.
+/// Finds the numbers that match the rate, in the same unit, in each of four runs. Two are at the played rate and differ
+/// in length, since a counter may pass that value but does not stay there. A run that does not reach its end finds no
+/// meters, and so excuses no field.
 pub fn find(context: &Context) -> FpsMeters {
     let replayer = context.replayer(BUDGET_SHARE);
     let played = FramePacing::played(replayer.play);
@@ -100,7 +104,8 @@ pub fn find(context: &Context) -> FpsMeters {
 }
 
 impl FpsMeters {
-    /// Whether a meter is worked out from this field, as from a count of frames.
+    /// Whether a meter is computed from this field, such as a count of frames. It is if holding the field still changes
+    /// what a meter shows.
     pub fn are_fed_by(&self, replayer: &Replayer, key: &Key) -> bool {
         let paced_run = PacedRun { held: std::slice::from_ref(key), ..PacedRun::from(replayer.play.first) }
             .then(other_pacing(replayer), LENGTH);

@@ -1,10 +1,12 @@
-//! Finds timers that drop their remainder. Something that comes at even intervals, such as a shot, is timed at a high
-//! frame rate and at several low ones. It is at fault if it comes later and later at one of them, by up to a frame each
-//! time. Intervals are compared, and not counts, so that it does not matter when chaos starts or stops the timer.
+//! Finds timers that drop their remainder. `if timer >= 0.1 { timer = 0.0; shoot() }` loses up to a frame with every
+//! shot, so the gun fires more slowly at a low frame rate.
+//!
+//! Whatever happens at even intervals is timed at a high frame rate and at several low ones. It is at fault if it falls
+//! further and further behind at one of them. Intervals are compared rather than counts, so that it does not matter
+//! when gameplay starts or stops the timer.
 //!
 //! An *occurrence* is one change of a field, one spawn or one sound, and a *series* is all those of one thing in a run.
-//! A *clock* is the time since the checked stretch began. `pace::check` calls this, and collects the faults in
-//! `KnownFaults`.
+//! A *clock* is the time since the checked stretch began, in `Flicks`, which are integer ticks.
 
 use std::collections::BTreeMap;
 
@@ -24,7 +26,8 @@ use crate::words;
 const BUDGET_SHARE: f64 = 0.15;
 /// How long each run lasts, if the budget allows. That is several intervals of a slow timer.
 const LENGTH: Flicks = 5 * SECOND;
-/// The low rates. An interval that the frames of one divide evenly, those of another do not.
+/// The low rates. A timer loses nothing if its interval is a whole number of frames, which it will not be at all of
+/// these.
 const AWKWARD_RATES: [f64; 5] = [SLOWEST, 30.0, 41.0, 53.0, 72.0];
 /// A smaller difference in tempo goes unnoticed.
 const NOTICEABLE: f64 = 0.05;
@@ -74,10 +77,10 @@ impl EventSeries {
         Self { call: call.clone(), field, times: Vec::new(), too_soon: 0, resets: Vec::new(), resetter: None, last }
     }
 
-    /// Takes in a write, or else a spawn or an effect. It is a new occurrence if it comes at least `apart` after the
-    /// last.
+    /// Records a write, or a spawn or an effect if `write` is `None`. It is a new occurrence if it comes at least
+    /// `apart` after the last.
     fn add(&mut self, clock: Flicks, apart: Flicks, call: &Call, write: Option<&Write>) {
-        /// A reset begins or ends within this fraction of its leap from 0.
+        /// A reset begins or ends near 0: within this fraction of the size of its jump.
         const NEAR_ZERO: f64 = 0.35;
         /// It goes back by more than this many times the change before it.
         const LEAST_STEPS_BACK: f64 = 2.0;
@@ -93,6 +96,7 @@ impl EventSeries {
         } else {
             self.too_soon += 1;
         }
+        // A timer is being reset if it jumps against the way that it was counting, from or to about 0.
         if let Some(write) = write
             && let Some((from, to)) = write.from.number().zip(write.to.number())
             && last.amount.is_some_and(|last| (to - from) / last < -LEAST_STEPS_BACK)
@@ -109,7 +113,8 @@ impl EventSeries {
         self.times.len() >= FEWEST_OCCURRENCES * (1 + self.too_soon)
     }
 
-    /// The field that times this series: one that leaps back with each, or that holds the time of the next or the last.
+    /// The field that times this series: a timer that is reset with each occurrence, or a timestamp of the next or the
+    /// last one. A field of the series' own code or owner is preferred.
     fn timer<'a>(&self, all: &'a AllSeries, interval: f64) -> Option<Timer<'a>> {
         /// A timer and what it triggers are at most a frame or two of the fast rate apart.
         const NEAR: Flicks = SECOND / 150;
@@ -131,8 +136,9 @@ impl EventSeries {
         timers.min_by_key(|(field, call, _)| (call.actor().id != actor, field.owner.id != owner))
     }
 
-    /// For a series whose timer cannot be seen: the hidden state that changes in every frame and that its own call
-    /// writes, which is where a timer is set anew. What only follows from the series writes no such state.
+    /// The timer of a series, if it is in state that cannot be read. That is state which changes far more often than
+    /// the series occurs, as a ticking timer does, and which the series' own call writes, as a reset would. Code that
+    /// only reacts to the series writes no such state.
     fn hidden_timer<'a>(&'a self, all: &'a AllSeries) -> Option<Timer<'a>> {
         self.call.writes.iter().filter(|write| write.is_unseen()).find_map(|write| {
             let other =
@@ -182,20 +188,21 @@ struct Drift {
 }
 
 impl Drift {
-    /// `pacings` are those at which `fast` and `slow` were timed.
+    /// Measures how far the series falls behind, if it does so as a dropped remainder would. It compares the longest
+    /// stretch of equal intervals in `slow` with the same time in `fast`. `pacings` are the fast pace and the slow one.
     fn of(fast: &EventSeries, slow: &EventSeries, pacings: [FramePacing; 2]) -> Option<Self> {
         /// An interval at the fast rate is an ordinary one if it is within this many of its frames from the median.
         const ORDINARY_FRAMES: f64 = 2.5;
         /// A dropped remainder costs at most a frame each time. The margin allows for the fast rate's own.
         const MOST_FRAMES_LATE: f64 = 1.1;
-        let [short, frame] = pacings.map(|pacing| seconds(pacing.usual()));
-        let unit = median(fast.times.iter().filter_map(|time| Some(time.amount?.abs())));
-        let is_one = |amount: f64| (amount.abs() / unit - 1.0).abs() < NOTICEABLE / 2.0;
+        let [fast_dt, slow_dt] = pacings.map(|pacing| seconds(pacing.usual()));
+        let usual_amount = median(fast.times.iter().filter_map(|time| Some(time.amount?.abs())));
+        let is_usual_amount = |amount: f64| (amount.abs() / usual_amount - 1.0).abs() < NOTICEABLE / 2.0;
         // An occurrence is late only if it has not made up for that, by a larger change or by happening twice in its
         // frame. A change without an amount cannot show that, so it counts only where a frame has gone by without it.
         let happens_once = |[last, time]: &[Occurrence; 2]| match time.amount.zip(last.amount) {
             // An index that wraps round has stepped once too.
-            Some((amount, last)) => is_one(amount) || (is_one(last) && amount * last < 0.0),
+            Some((amount, last)) => is_usual_amount(amount) || (is_usual_amount(last) && amount * last < 0.0),
             None => time.clock - last.clock > pacings[1].usual(),
         };
         let interval =
@@ -206,17 +213,16 @@ impl Drift {
         let (since, interval) = (even[0].0, even[0].1?);
         let span = since - interval..=since + (even.len() as Flicks + 1) * interval;
         let meanwhile = fast.times.array_windows().filter(|[a, b]| span.contains(&a.clock) && span.contains(&b.clock));
-        let meanwhile = meanwhile.map(|[a, b]| seconds(b.clock - a.clock));
-        let middle = median(meanwhile.clone());
-        let meanwhile: Vec<f64> = meanwhile.collect();
+        let meanwhile: Vec<f64> = meanwhile.map(|[a, b]| seconds(b.clock - a.clock)).collect();
+        let middle = median(meanwhile.iter().copied());
         // The fast run must be as steady as the slow one for as long, which a pattern of long and short intervals is
         // not.
         let ordinary =
-            meanwhile.split(|gap| (gap - middle).abs() >= ORDINARY_FRAMES * short).max_by_key(|gaps| gaps.len())?;
+            meanwhile.split(|gap| (gap - middle).abs() >= ORDINARY_FRAMES * fast_dt).max_by_key(|gaps| gaps.len())?;
         let drift = Self { since, slow: seconds(interval), fast: ordinary.iter().sum::<f64>() / ordinary.len() as f64 };
         let late = drift.slow - drift.fast;
         // A timer that keeps its remainder is never a whole frame behind in all.
-        let adds_up = late * even.len() as f64 > 2.0 * frame && late <= MOST_FRAMES_LATE * frame;
+        let adds_up = late * even.len() as f64 > 2.0 * slow_dt && late <= MOST_FRAMES_LATE * slow_dt;
         (ordinary.len() >= even.len() && adds_up && late > NOTICEABLE * drift.fast).then_some(drift)
     }
 }
@@ -258,7 +264,8 @@ fn time_stretch(replayer: &Replayer, start: u64, length: Flicks) -> (Vec<RateFau
             };
             let onset = replayer.play.frame_at(drift.since);
             let mut fault = RateFault::new(Cause::DroppedRemainder, call, field.as_ref(), onset, pacing);
-            // The timer may be the loop's own, for a slow tier or a sleeping task.
+            // The timer may be the loop's own, for a task that sleeps or an update tier that skips frames (`list` above
+            // 0). If the engine's remedy for that does not cure it, the game's own timer is looked for.
             let is_slow_caller = call.dt > 2 * quickest.usual() || call.list > Some(0);
             if !(is_slow_caller && fault.try_remedy(replayer, Problem::SlowCaller(call), drifts)) {
                 let may_be_hidden = !replayer.abilities.shows_all_state && slow.times.len() > FEWEST_OCCURRENCES;

@@ -1,10 +1,11 @@
-//! Finds symptoms by playing half a second at each of a *ladder* of frame rates, with jitter, and with one long frame.
-//! From a played state, each must end as the play did. This asks nothing about the cause, so it finds what no other
-//! test does, such as skipped tests, unstable steps, thresholds and sticking.
+//! The catch-all test for dependence on the frame rate. From a recorded state, it plays half a second at each of a
+//! *ladder* of rates from 24 to 360 fps, with jitter, and with one long frame. Each run must end as the one at the
+//! recorded rate does. This assumes nothing about the cause, so it finds what no other test does, such as tunnelling or
+//! an unstable spring.
 //!
-//! A *pace* is the lengths of a run's frames, and a *symptom* is a field that differs at another pace. `scan` collects
-//! the suspects. `prove` then has `proof` rule out luck for each, and `blame` find its code. A field is *stuck* if it
-//! turns round in every frame, as a ball does that has got into a wall.
+//! `scan` collects the fields that differ. `prove` then has `proof` rule out luck for each, and `blame` find its code.
+//! A *pace* is the lengths of a run's frames. A field is *stuck* if it reverses in every frame, like a ball that has
+//! got into a wall. A *kind* is an entity's type, and a *clock* is the time since the checked stretch began.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -24,7 +25,7 @@ use crate::value::Name;
 const RATES_SHARE: f64 = 0.2;
 const LONG_FRAMES_SHARE: f64 = 0.12;
 const PROOF_SHARE: f64 = 0.3;
-/// How long another pace lasts. In a longer time, chaos would part the runs of many correct games.
+/// How long another pace lasts. Over a longer time, chaos would make the runs of many correct games diverge.
 const LENGTH: Flicks = SECOND / 2;
 /// A smaller fraction of a field's change goes unnoticed in that time.
 const NOTICEABLE: f64 = 0.15;
@@ -52,16 +53,16 @@ pub struct LadderSuspect {
 /// What the runs from one played frame came to.
 type Scan = (Vec<LadderSuspect>, FailedRuns);
 
-/// What the suspects of one fault share: whether the field's owner is new, the field within its kind, and whether
-/// `allow` covers it.
+/// What the suspects of one fault share: whether the field's owner is new, the kind and the field, and whether the
+/// user's `allow` list excuses it.
 type ClassKey = (bool, Key, bool);
 
-/// The longest frame that the game must bear.
+/// The longest frame that the game must cope with.
 pub fn long_frame(play: &Play) -> Flicks {
     play.longest_frame.or(play.longest_to_try).unwrap_or(STALL).min(STALL)
 }
 
-/// The paces of the ladder, but for one that is the played rate.
+/// The paces of the ladder, except any steady one that is about the played rate.
 pub fn other_pacings(play: &Play) -> Vec<FramePacing> {
     /// A rate within this part of the played one is as good as the same.
     const SAME_RATE_DIVISOR: u64 = 20;
@@ -86,9 +87,9 @@ fn makes_nan(log: &StateLog) -> bool {
     log.0.iter().any(|states| nans(states) > nans(&log.0[0]))
 }
 
-/// The fields that are wrong at `clock`, when a slow pace ends, although they may heal after it. Those that only
-/// measure a frame must not be among them. So these are the ones that have been left behind, and with `true` the ones
-/// that are too high in one frame and too low in the next.
+/// The fields that are wrong at `clock`, when a slow pace ends, although they may recover afterwards. A field that just
+/// stores dt rightly differs then, so only two cases count: those that lag behind the reference, and those that are too
+/// high in one frame and too low in the next. The latter are stuck, and come with `true`.
 fn wrong_during_the_pace(
     [reference, log]: [&StateLog; 2],
     clock: Flicks,
@@ -103,8 +104,9 @@ fn wrong_during_the_pace(
     swinging.chain(reference.left_behind(last, tolerance).into_iter().map(|field| (field, false))).collect()
 }
 
-/// Tries each pacing for each length, from the played frame `start`.
-fn window(
+/// Tries each pacing for each length from the played frame `start`, and compares it with a reference run at the played
+/// rate. Each run ends with a *tail* of a few frames at the played rate, so that fields which store dt agree.
+fn scan_window(
     replayer: &Replayer,
     survey: &Survey,
     known: &KnownFaults,
@@ -125,7 +127,8 @@ fn window(
     let mut suspects = Vec::new();
     let mut failed = FailedRuns::default();
     for (pacing, length) in pacings.iter().flat_map(|pacing| lengths.iter().map(move |length| (*pacing, *length))) {
-        // Windows start on one grid, so each begins a steady rate with a frame of a quarter to all of the usual length.
+        // Windows start at regular times, so a steady rate begins with a frame of random length, from a quarter to all
+        // of the usual one, to vary where its frames fall.
         let lead =
             pacing.is_steady().then(|| (pacing.usual() as f64 * (0.25 + 0.75 * random_fraction(start, 0))) as Flicks);
         let run =
@@ -162,11 +165,11 @@ fn window(
             (field, is_stuck, true)
         });
         let is_slower = matches!(pacing, FramePacing::Steady(dt) if dt > play.period);
-        let passing =
+        let transient =
             if is_slower { wrong_during_the_pace([reference, log], paced_until, tolerance) } else { Vec::new() };
         let mut classes = BTreeSet::new();
-        let passing = passing.into_iter().map(|(field, is_stuck)| (field, is_stuck, false));
-        for (field, is_stuck, outlasts_the_pace) in lasting.chain(passing) {
+        let transient = transient.into_iter().map(|(field, is_stuck)| (field, is_stuck, false));
+        for (field, is_stuck, outlasts_the_pace) in lasting.chain(transient) {
             let is_new = !compare::is_alive(&reference.0[0].1, &field.owner);
             let suspect = LadderSuspect { field, start, pacing, length, is_new, is_stuck, outlasts_the_pace };
             if classes.insert(suspect.class(replayer)) {
@@ -178,8 +181,8 @@ fn window(
 }
 
 impl LadderSuspect {
-    /// New entities differ for many reasons, and an allowed entity must not stand in for another, so both are kept
-    /// apart.
+    /// The class that it is proved with. New entities differ for many reasons, and an entity that `allow` excuses must
+    /// not hide a fault in another, so both get classes of their own.
     fn class(&self, context: &Context) -> ClassKey {
         (self.is_new, self.field.key(), is_field_allowed(context, &self.field))
     }
@@ -191,7 +194,7 @@ impl LadderSuspect {
 
     fn prove(&self, replayer: &Replayer, survey: &Survey) -> Tested<(Symptom<'_>, Proof)> {
         let (played, pacing) = (FramePacing::played(replayer.play), self.pacing);
-        // The played pace may be the faulty one.
+        // Each pair is the pace that is taken to be right, and the one under suspicion, which may be the played one.
         let roles: &[[FramePacing; 2]] = match pacing {
             FramePacing::Steady(_) => &[[played, pacing], [pacing, played]],
             FramePacing::Offset(_) => &[[pacing, played]],
@@ -199,7 +202,8 @@ impl LadderSuspect {
         };
         first_proof(roles.iter().map(|&[steady, other]| {
             let symptom = self.symptom(steady, other);
-            // Something can stick now and then at any pace, so that the controls do not all agree.
+            // Something can get stuck now and then at any pace, so that gets a proof which lets a few control runs
+            // differ.
             if self.is_stuck
                 && steady == played
                 && let Ok(proof) = symptom.prove(replayer, survey, Doubt::Sticking)
@@ -211,13 +215,13 @@ impl LadderSuspect {
     }
 }
 
-/// Plays the other paces from as many moments as the budget allows.
+/// Plays the other paces from as many points in the recording as the budget allows, and returns the fields that differ.
 pub fn scan(context: &Context, survey: &Survey, known: &mut KnownFaults) -> Result<Vec<LadderSuspect>> {
     let play = context.play;
     let other_pacings = other_pacings(play);
     let starts = survey.windows(play, LENGTH / 2);
     let at_rates = context.within_budget(&starts, RATES_SHARE, |replayer, start| {
-        window(replayer, survey, known, *start, &other_pacings, &[LENGTH])
+        scan_window(replayer, survey, known, *start, &other_pacings, &[LENGTH])
     })?;
     let mut longs = vec![long_frame(play).min(USUAL_CLAMP), long_frame(play)];
     longs.retain(|long| *long > FramePacing::Jitter(play.period).longest());
@@ -227,7 +231,7 @@ pub fn scan(context: &Context, survey: &Survey, known: &mut KnownFaults) -> Resu
         // What a long frame does may be over soon, or show only later.
         let each = |&long: &Flicks| {
             let pacing = FramePacing::Long(play.period, long);
-            window(replayer, survey, known, frame - 1, &[pacing], &[long, long + LENGTH * 4 / 5])
+            scan_window(replayer, survey, known, frame - 1, &[pacing], &[long, long + LENGTH * 4 / 5])
         };
         longs.iter().map(each).collect::<Vec<Scan>>()
     })?;
@@ -258,8 +262,8 @@ struct Class {
 }
 
 impl Class {
-    /// Keeps a few examples of each pacing, the first of each first. A long frame comes last, since it also does what a
-    /// slow rate does.
+    /// Keeps a few examples of each pacing, and orders them so that the pacings take turns. Long frames join in only at
+    /// the third turn, since a long frame also triggers the faults of a slow rate, which explains them better.
     fn new(suspects: Vec<LadderSuspect>) -> Self {
         /// How many are kept of one pacing. A long frame gets twice as many, since its moment matters more.
         const EXAMPLES: usize = 4;
@@ -280,9 +284,9 @@ impl Class {
     }
 }
 
-/// Puts the suspects to the proof, each field in turn, until the budget is spent.
+/// Tries to prove the suspects, each field in turn, until the budget is spent. Proved faults are added to `known`.
 pub fn prove(context: &Context, survey: &Survey, suspects: Vec<LadderSuspect>, known: &mut KnownFaults) {
-    /// What nudges can change as well must show at this many separate moments.
+    /// A difference that may be a close call, since small nudges cause it too, must show at this many separate times.
     const RECURRENCES: usize = 3;
     /// In a kind that the least disturbance changes, a fault must be proved in this many different seconds of the play.
     const SECONDS_IF_SENSITIVE: usize = 2;
@@ -326,7 +330,7 @@ pub fn prove(context: &Context, survey: &Survey, suspects: Vec<LadderSuspect>, k
             Err(Unproved::Halted(halt)) => halts.push((field.clone(), halt)),
             Ok((symptom, proof)) => {
                 class.proved_at.push(clock);
-                // A game full of near ties gives luck many chances to pass the controls once.
+                // A chaotic game gives luck many chances to pass the proof once.
                 let may_be_luck = sensitive.get_mut(field.owner.group()).is_some_and(|seconds| {
                     seconds.insert(clock / SECOND);
                     seconds.len() < SECONDS_IF_SENSITIVE && !suspect.is_stuck
@@ -344,7 +348,7 @@ pub fn prove(context: &Context, survey: &Survey, suspects: Vec<LadderSuspect>, k
         }
     }
     let untried = classes.iter().filter(|class| !class.is_tried).map(|class| &class.examples[0].field);
-    // A physics world is many fields, and one thing to its user.
+    // Only top-level fields are listed, since a physics world has many fields but is one thing to its user.
     let untried = untried.filter(|field| !known.has(context, field));
     let by_top_field: BTreeMap<_, &Field> =
         untried.map(|field| ((field.owner.group(), top(&field.path)), field)).collect();

@@ -1,14 +1,15 @@
-//! Finds what depends on the frame rate. A *pace* is the lengths of a run's frames: a steady rate, jitter, or one long
-//! frame. Of the rest of `check`, this may use `survey`, `replay`, `not_finite`, `wording` and `report`.
+//! Finds game code that depends on the frame rate, such as `x += speed` without dt. A *pace* is the lengths of a run's
+//! frames: a steady rate, jitter, or one long frame. Of the rest of `check`, this may use `survey` (what a traced
+//! replay of the whole recording saw), `replay`, `not_finite`, `wording` and `report`.
 //!
-//! Two whole runs at different rates always differ, by the error of moving in steps, by timing and by chaos. So every
-//! test starts from a state that was played, and asks one of three questions:
+//! Even a correct game ends differently at two frame rates, through integration error, timing and chaos. So every test
+//! starts from a recorded state, runs only briefly, and asks one of three questions:
 //!
 //! 1. Does anything happen in frames that take almost no time? `still` asks it of numbers, `chance` of events, and
 //!    `unseen` of state that cannot be read.
-//! 2. Does something that comes at even intervals fall behind? That is `intervals`.
-//! 3. Does a stretch end differently at another rate? `subdivision`, `presses` and `ladder` find such *symptoms*. For
-//!    each, `proof` rules out luck, `blame` finds the code whose pace decides it, and `cause` names the mistake.
+//! 2. Does something that comes at even intervals, such as a gun's fire, fall behind? That is `intervals`.
+//! 3. Does a stretch end differently at another rate? `subdivision`, `presses` and `ladder` find fields that do, which
+//!    are called *symptoms*. For each, `proof` rules out luck, `blame` finds the code, and `cause` names the mistake.
 
 mod blame;
 mod cause;
@@ -35,8 +36,8 @@ use fault::KnownFaults;
 pub use ladder::{long_frame, other_pacings};
 pub use paced_run::{FASTEST, FramePacing, PacedRun};
 
-/// Runs the tests, the quickest first, so that a user sees the first findings soon. `nans` are the `not-finite`
-/// findings of the play itself.
+/// Runs the tests, the quickest first, and announces the findings as they come so that the user sees some soon. `nans`
+/// are the NaNs and infinities that were found at the recorded frame rate.
 pub fn check(context: &Context, survey: &Survey, nans: &[Finding]) -> Result<Verdicts> {
     let mut known = KnownFaults::new(fps_meters::find(context), nans);
     let moved_by_frames = still::check(context, survey, &mut known)?;

@@ -1,8 +1,9 @@
-//! Describes a replay at another frame rate as data (`PacedRun`), so that a test can make it again with one thing
-//! changed, and plays it. Its *pace* is the lengths of its frames, which a `FramePacing` gives.
+//! Replays part of a recording with frames of other lengths, such as half a second at 144 fps. The frame-rate tests are
+//! built on this. A `PacedRun` is plain data, so that a test can repeat it with one thing changed. Its *pace* is the
+//! lengths of its frames, which a `FramePacing` gives.
 //!
-//! Times are in *flicks*, which are whole fractions of a second, and a *clock* is the time since the checked stretch
-//! began. A *salt* is a seed for repeatable random choices. A *ghost* is a run that the editor draws over the play.
+//! The *play* is the recorded run. `Flicks` are integer ticks of time, and a *clock* is the time since the checked
+//! stretch of the play began. A *salt* is a seed for repeatable random choices.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -30,9 +31,10 @@ const JITTER: f64 = 0.3;
 pub enum FramePacing {
     Steady(Flicks),
     Jitter(Flicks),
-    /// The first frame is a little short, so that no later one ends where it did. That upsets a test for equality.
+    /// The first frame is a little short, which shifts all the later ones. That exposes code like `if x == 10.0`, which
+    /// works only if a frame ends at exactly the right time.
     Offset(Flicks),
-    /// The first frame has the second length.
+    /// One hitch: the first frame has the second of these lengths, and the rest have the usual one.
     Long(Flicks, Flicks),
 }
 
@@ -111,8 +113,8 @@ pub fn shortened(usual: Flicks, salt: u64, key: u64) -> Flicks {
     (usual as f64 * f64::midpoint(1.0, random_fraction(salt, key))) as Flicks
 }
 
-/// Disturbs a run by moving each float once, as it starts to move, by up to the distance that it covers in `frame`.
-/// Whatever that changes was a near tie.
+/// Disturbs a run by moving each float once, as it starts to move, by up to the distance that it covers in the time
+/// `frame`. An outcome that this changes was a close call, such as a graze, and says nothing about the frame rate.
 #[derive(Clone, Copy)]
 pub struct Nudges<'a> {
     pub salt: u64,
@@ -130,7 +132,7 @@ impl Nudges<'_> {
         let is_motion = speed <= LEAP * self.speeds.of(&Field::of(write));
         let key = write.owner.id.key ^ hash_text(&write.path);
         let moved = write.to.number()? + either_way(self.salt, key) * speed * seconds(self.frame);
-        // What has just set off cannot be so late that it is behind where it stood.
+        // A field that has just started to move must not be nudged back past its starting point.
         let is_behind = !is_first_frame && (moved - write.from.number()?) * amount <= 0.0;
         let is_due = is_motion && nudged.insert(key);
         (is_due && !is_behind).then(|| write.to.with_number(moved))
@@ -146,10 +148,11 @@ pub struct PacedRun<'a> {
     /// The changes that are made before its first frame.
     pub changes: Vec<Change>,
     pub patch: Option<&'a Patch>,
-    /// The fields whose changes are taken back after every frame.
+    /// The fields that are held still: their changes are undone after every frame.
     pub held: &'a [Key],
     pub nudges: Option<Nudges<'a>>,
-    /// For each frame, the kinds and tasks whose calls are put off to a later one. It is empty if there are none.
+    /// For each frame, the entity types and tasks whose calls are put off to a later one. It is empty if there are
+    /// none.
     pub delayed: Vec<&'a [Name]>,
     /// Whether the last frame is traced with its picture, whatever the others are.
     pub draws_its_last_frame: bool,
@@ -177,17 +180,17 @@ impl<'a> PacedRun<'a> {
         self
     }
 
-    /// This run for the code of the kinds and tasks in `rest`, while that of `chosen` runs at another pace. A frame
-    /// ends wherever one of either pace does, and code that is not due then waits for its own next frame.
+    /// Makes a run with two frame rates at once, to find out whose rate matters. The entity types and tasks in `chosen`
+    /// run at `pacing`, while those in `rest` keep the frames of this run. A frame ends wherever a frame of either pace
+    /// does, and code that is not due then waits for its own next frame.
     pub fn with_code_at(&self, play: &Play, pacing: FramePacing, chosen: &'a [Name], rest: &'a [Name]) -> Self {
         let ends = |run: &PacedRun| BTreeSet::from_iter(run.clocks(play));
-        // Its frames begin at some random moment, since code can be cured by luck where they line up with fixed steps.
+        // The chosen code starts with a frame of random length, since lining up with the fixed steps can hide a bug.
         let lead = shortened(pacing.usual(), self.length() as u64, 0);
-        let of_the_rest = ends(self);
-        let of_the_chosen =
-            ends(&PacedRun { dts: vec![lead], ..PacedRun::from(self.start) }.then(pacing, self.length()));
-        let all: Vec<Flicks> = of_the_rest.union(&of_the_chosen).copied().collect();
-        let waiting = |end: &Flicks| match (of_the_rest.contains(end), of_the_chosen.contains(end)) {
+        let rest_ends = ends(self);
+        let chosen_ends = ends(&PacedRun { dts: vec![lead], ..PacedRun::from(self.start) }.then(pacing, self.length()));
+        let all: Vec<Flicks> = rest_ends.union(&chosen_ends).copied().collect();
+        let waiting = |end: &Flicks| match (rest_ends.contains(end), chosen_ends.contains(end)) {
             (true, false) => chosen,
             (false, true) => rest,
             _ => &[],
@@ -196,7 +199,7 @@ impl<'a> PacedRun<'a> {
         Self { dts, delayed: all[1..].iter().map(waiting).collect(), ..self.clone() }
     }
 
-    /// This very run, for the editor to show beside the play. `pacing` gives it its name.
+    /// This run as a *ghost*, which the editor draws over the recorded one. `pacing` gives it its name.
     pub fn as_ghost(&self, pacing: FramePacing) -> OtherPace {
         let reseed =
             self.changes.iter().find_map(|change| if let Change::Reseed(salt) = change { Some(*salt) } else { None });
@@ -221,6 +224,7 @@ impl<'a> PacedRun<'a> {
         let mut run = replayer.run(self.start, self.patch)?;
         visit(&run, Frame::default());
         let sets_fields = self.nudges.is_some() || !self.held.is_empty();
+        // Holding and nudging work from the writes of each frame, and `Order` is the cheapest level that traces those.
         let level = if sets_fields && level == TraceLevel::Nothing { TraceLevel::Order } else { level };
         let mut changes = self.changes.clone();
         let mut nudged = FxHashSet::default();
@@ -238,7 +242,7 @@ impl<'a> PacedRun<'a> {
     /// The changes to make after a frame, which put the held fields back and nudge the others.
     fn hold_and_nudge(&self, frame: &Frame, is_first_frame: bool, nudged: &mut FxHashSet<u64>) -> Vec<Change> {
         let is_held = |write: &Write| {
-            self.held.iter().any(|key| key.0 == *write.owner.group() && covers(&key.1, &pattern(&write.path)))
+            self.held.iter().any(|(group, path)| group == write.owner.group() && covers(path, &pattern(&write.path)))
         };
         let mut owners: BTreeMap<EntityId, BTreeMap<Name, Value>> = BTreeMap::new();
         for (call, write) in frame.calls.iter().flat_map(|call| call.writes.iter().map(move |write| (call, write))) {

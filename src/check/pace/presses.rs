@@ -1,10 +1,13 @@
-//! Finds presses that are lost or taken twice. What a press does at a low rate, wherever in a frame it comes, it must
-//! also do at a high one. Each run is compared with one that has the same frames and lacks the press, so whatever
-//! differs is the press's doing, however chaotic the game.
+//! Finds button presses that are lost or taken twice, depending on the frame rate. Both happen when a fixed step reads
+//! `just_pressed`: a short frame may run no step, and a long one may run several.
 //!
-//! `check` finds such a lost press, and hands it to `blame` as a *symptom*: a field that differs at another frame rate.
-//! `check_fixed_steps` finds the systems that act on one press in every fixed step of its frame. Both take their
-//! suspects from the *survey*, the one traced replay of the whole play.
+//! `check` finds lost presses. What a press does at a low rate, wherever in a frame it comes, it must also do at a high
+//! one. Each run is compared with one that has the same frames but lacks the press, so whatever differs is the press's
+//! doing, however chaotic the game. `blame` then finds the code. `check_fixed_steps` finds the systems that act on one
+//! press in every fixed step of its frame.
+//!
+//! Both take their suspects from the *survey*, a traced replay of the whole recording. `Err(Cleared)` means that a
+//! suspect is innocent, and a *clock* is the time since the checked stretch began.
 
 use std::collections::BTreeMap;
 
@@ -27,16 +30,17 @@ const BUDGET_SHARE: f64 = 0.08;
 const LENGTH: Flicks = SECOND / 4;
 /// How many presses of each button are tried.
 const PRESSES: usize = 8;
-/// Where replays are costly, only this many are, and they get this share.
+/// The presses of each button and the share of the budget, for an engine whose replays are costly.
 const WHEN_COSTLY: (usize, f64) = (3, 0.25);
-/// Each press is moved to this many moments near its own. At 360 fps, that covers a fixed step of 60 Hz.
+/// Each press is tried at this many times around the recorded one. At 360 fps, they span a fixed step of 60 Hz.
 const MOMENTS: Flicks = 6;
 
 /// A run for each moment, and the fields that the press changed in it.
 type Effects = Vec<(PacedRun<'static>, BTreeMap<Key, Field>)>;
 
-/// Makes the run `base` with the press at each moment. The moments are `apart`, and the runs are compared at their end
-/// and at each `interval` before that.
+/// Plays `base` once for each time of the press, and finds what the press changes. Those times are `apart` from each
+/// other. The runs are compared at their end and at each `interval` before that, so `Flicks::MAX` means only at the
+/// end.
 fn effects(
     replayer: &Replayer,
     button: &Name,
@@ -77,7 +81,8 @@ struct LostPress {
 }
 
 impl LostPress {
-    /// Hands it to `blame`, as a symptom that has its proof.
+    /// Has `blame` find the code. That takes a `Symptom` (a field that differs at another rate) and its `Proof`, so
+    /// both are built from the two runs.
     fn add_fault(self, context: &Context, survey: &Survey, known: &mut KnownFaults) -> Replayed<()> {
         let Self { field, runs: [steady_run, run], clock, sentence } = self;
         let replayer = context.replayer(0.0);
@@ -100,27 +105,28 @@ impl LostPress {
 fn prove(replayer: &Replayer, (button, frame): (&Name, u64)) -> Tested<LostPress> {
     let [slow, fast] = [SLOWEST, FASTEST].map(|fps| FramePacing::at(replayer.play, fps));
     // The runs start this long before the press, so that it can come sooner too.
-    let frames = 2 * slow.usual();
-    let start = replayer.play.frame_at(replayer.play.clock_at(frame - 1) - frames);
-    let base = |pacing: FramePacing, more: Flicks| PacedRun::from(start).then(pacing, frames + LENGTH + more);
-    let mut reliable = effects(replayer, button, &base(slow, 0), slow.usual() / 2, Flicks::MAX)?;
-    let (steady, mut always) = reliable.swap_remove(MOMENTS as usize / 2);
-    always.retain(|key, _| reliable.iter().all(|(_, fields)| fields.contains_key(key)));
-    if always.is_empty() {
+    let lead_in = 2 * slow.usual();
+    let start = replayer.play.frame_at(replayer.play.clock_at(frame - 1) - lead_in);
+    let base = |pacing: FramePacing, more: Flicks| PacedRun::from(start).then(pacing, lead_in + LENGTH + more);
+    let mut at_slow_rate = effects(replayer, button, &base(slow, 0), slow.usual() / 2, Flicks::MAX)?;
+    let (steady, mut always_changed) = at_slow_rate.swap_remove(MOMENTS as usize / 2);
+    always_changed.retain(|key, _| at_slow_rate.iter().all(|(_, fields)| fields.contains_key(key)));
+    if always_changed.is_empty() {
         return Err(Cleared);
     }
 
-    // What is only late, or is undone by the end, is not lost.
-    let mut whole = base(fast, frames);
+    // A press whose effect is only late, or is undone by the end, is not lost. So the fast runs are longer, and are
+    // compared along the way too.
+    let mut fast_run = base(fast, lead_in);
     if !replayer.abilities.replays_cheaply {
-        // Its frames cost too much to stay short for long after the press.
-        whole = PacedRun::from(start).then(fast, frames + slow.usual()).then(slow, LENGTH + slow.usual());
+        // Short frames are costly on this engine, so the run slows down again soon after the press.
+        fast_run = PacedRun::from(start).then(fast, lead_in + slow.usual()).then(slow, LENGTH + slow.usual());
     }
-    let mut tried = effects(replayer, button, &whole, fast.usual(), frames)?;
-    tried.retain(|(_, fields)| !always.keys().any(|key| fields.contains_key(key)));
-    let lost = tried.len();
-    let (other, _) = tried.pop().ok_or(Cleared)?;
-    let (_, field) = always.pop_first().ok_or(Cleared)?;
+    let mut at_fast_rate = effects(replayer, button, &fast_run, fast.usual(), lead_in)?;
+    at_fast_rate.retain(|(_, fields)| !always_changed.keys().any(|key| fields.contains_key(key)));
+    let lost = at_fast_rate.len();
+    let (other, _) = at_fast_rate.pop().ok_or(Cleared)?;
+    let (_, field) = always_changed.pop_first().ok_or(Cleared)?;
     let sentence = format!(
         "The press of `{button}` in frame {frame} changes {} at {}, even if it comes a frame sooner or later. At {} it \
          does nothing, at {lost} of {MOMENTS} moments.",
@@ -128,7 +134,7 @@ fn prove(replayer: &Replayer, (button, frame): (&Name, u64)) -> Tested<LostPress
         slow.label(),
         fast.label()
     );
-    let clock = replayer.play.clock_at(start) + frames + LENGTH;
+    let clock = replayer.play.clock_at(start) + lead_in + LENGTH;
     Ok(LostPress { field, runs: [steady, other], clock, sentence })
 }
 
@@ -149,7 +155,8 @@ pub fn check(context: &Context, survey: &Survey, known: &mut KnownFaults) -> Res
     Ok(())
 }
 
-/// What a call changed: the field, or `ALIVE` for a spawn or a kill.
+/// What a call changed: each field that it wrote, and one placeholder key if it spawned, killed or gave the loop a
+/// command.
 fn acts(call: &Call) -> impl Iterator<Item = Key> {
     let lifecycle = (!call.lifecycle.is_empty()).then(|| (Name::default(), ALIVE.into()));
     call.writes.iter().map(Write::key).chain(lifecycle)
@@ -181,11 +188,12 @@ fn prove_doubled(replayer: &Replayer, &(frame, index): &(u64, usize)) -> Tested<
     let longer = with_steps(usual_steps + STEPS);
     let runs = [calls_by_frame(with_steps(usual_steps))?, calls_by_frame(longer.clone())?];
     let count = |calls: &[Call], act: &Key| calls.iter().filter(|call| acts(call).any(|made| made == *act)).count();
-    let goes_by_the_frame = |act: &Key| {
+    // In both runs, it happens in every step of the first frame, and never in the two frames after that.
+    let repeats_in_that_frame_only = |act: &Key| {
         let counts = |run: &[Vec<Call>]| run.iter().map(|calls| count(calls, act)).collect::<Vec<usize>>();
         [counts(&runs[0]), counts(&runs[1])] == [usual_steps, usual_steps + STEPS].map(|steps| vec![steps, 0, 0])
     };
-    let act = acts(call).find(goes_by_the_frame).ok_or(Cleared)?;
+    let act = acts(call).find(repeats_in_that_frame_only).ok_or(Cleared)?;
     // A value that per-frame code has set for just one frame's time does the same, but is not lost in short frames.
     let reads_input = call.reads.iter().any(|read| read.source.is_input());
     let is_lost = || {
@@ -214,8 +222,8 @@ fn prove_doubled(replayer: &Replayer, &(frame, index): &(u64, usize)) -> Tested<
     Ok(fault)
 }
 
-/// Finds the systems of a fixed step that act on a press, or on any other signal that lasts one frame. It does not
-/// matter who sends that. An engine whose entities have code of their own hands each press to exactly one step.
+/// Finds the systems of a fixed step that act on a press, or on any other signal that lasts one frame, whoever sends
+/// it. Our own loop of entities is skipped (`entities_have_code`), since it hands each press to exactly one step.
 pub fn check_fixed_steps(context: &Context, survey: &Survey, known: &mut KnownFaults) -> Result<()> {
     /// What a system does in at most one frame in this many is an event.
     const RARE: usize = 3;

@@ -1,9 +1,16 @@
-//! Proves that a *symptom*, which is a field that differs at another pace, comes of the pace and not of luck. A *pace*
-//! is the lengths of a run's frames. The tests in `pace` call this on their suspects, and hand the `Proof` to `blame`.
+//! Proves that a *symptom*, a field that ends differently at another frame rate, is caused by the rate and not by luck.
+//! A ball that only just grazes a paddle may miss it at 30 fps and hit it at 60, but any small disturbance would change
+//! that too. The frame-rate tests call this on their suspects, and hand the `Proof` to `blame`, which finds the code.
 //!
-//! The *reference* is the field in one run at the steady pace. The *trials* are runs at the other pace whose frames end
-//! at different moments, and enough of them must differ from the reference. The *controls* are runs at the steady pace
-//! that are disturbed in ways that should not matter, and they must agree with it. A *salt* seeds such a disturbance.
+//! It works like a controlled experiment. A *pace* is the lengths of a run's frames.
+//!
+//! - The *reference* is the field in one run at the *steady* pace, which is taken to be right.
+//! - The *trials* are runs at the other pace, with their frames shifted in time. Enough of them must differ from the
+//!   reference.
+//! - The *controls* are runs at the steady pace, disturbed in ways that should not matter. They must agree with it.
+//!
+//! A *salt* seeds a disturbance, and a *clock* is the time since the checked stretch began. `Err(Cleared)` means that
+//! the suspect is innocent.
 
 use super::paced_run::{FASTEST, FramePacing, Nudges, PacedRun, shortened};
 use super::track::{Tolerance, Track, TrackPoint};
@@ -23,11 +30,12 @@ const LEAST_SHOWING: f64 = 0.25;
 const CONTROLS: u64 = 16;
 /// This many are made before the trials, since most suspects fail them.
 const EARLY_CONTROLS: u64 = 2;
-/// How many more are made with nudged numbers and shifted input. They may differ half as often as the trials do.
+/// How many more are made with moving numbers nudged and input shifted in time. They may differ half as often as the
+/// trials do.
 const NUDGED_CONTROLS: u64 = 36;
-/// A control counts as differing if it gets this fraction of the way that the trials do.
+/// A control counts as differing if it is off by this fraction of a typical trial's difference.
 const CONTROL_FRACTION: f64 = 1.0 / 3.0;
-/// What turns in this many frames in a row is stuck.
+/// A field that reverses in this many frames in a row is stuck, like a ball that has got into a wall.
 pub const STUCK_FRAMES: usize = 8;
 /// How many of the trials that differ are kept, to see whether a change ends the difference in all of them.
 const KEPT_TRIALS: usize = 3;
@@ -49,14 +57,14 @@ pub struct Symptom<'a> {
     pub lasting: Flicks,
     /// The fraction of the field's change by which two runs may differ.
     pub fraction: f64,
-    /// Whether it is judged after a return to the steady pace, when what only measures a frame is back to normal.
+    /// Whether it is judged after a return to the steady pace, when fields that just store dt are back to normal.
     pub outlasts_the_pace: bool,
 }
 
 /// What else could be behind a symptom, and so which controls it needs.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Doubt {
-    /// A test of its cause has found it, so only the moments at which frames happen to end.
+    /// A test for a specific mistake has found it, so the only doubt is the times at which frames happen to end.
     Timing,
     /// Random numbers, the moment of a press, a graze or a near tie could be behind it too.
     Luck,
@@ -85,7 +93,7 @@ pub struct Proof {
     /// How near to the reference a run must come for the symptom to be gone.
     pub tolerance: Tolerance,
     pub sentence: String,
-    /// Whether nudges change the outcome too, though much less often than the pace does.
+    /// Whether it may be a close call: nudges change the outcome too, though much less often than the pace does.
     pub may_be_a_tie: bool,
 }
 
@@ -100,7 +108,7 @@ impl Proof {
         self.faulty_runs[0].points[0].0
     }
 
-    /// The one of its two runs that is not at the pace which was played.
+    /// Whichever of its two runs is not at the played pace, for the editor to draw over the recorded run.
     pub fn ghost(&self, symptom: &Symptom, play: &Play) -> OtherPace {
         let [steady, other] = self.runs();
         if symptom.other == FramePacing::played(play) {
@@ -128,13 +136,14 @@ impl Proof {
 
 /// How long a run goes on at the steady pace after the stretch, before it is judged.
 pub fn tail(steady: FramePacing) -> Flicks {
-    /// In so many frames, whatever measures a frame or copies such a value is back to normal.
+    /// After this many frames, a field that stores dt, or copies such a field, is back to normal.
     const FRAMES: Flicks = 4;
     FRAMES * steady.usual()
 }
 
-/// Allows for two frames of the length `coarse`, in time and in the field's fastest motion. Each press within `clocks`
-/// can be held for a frame more or less, and adds one.
+/// The difference that timing alone can make: two frames of the length `coarse`, both in time and at the field's top
+/// speed. Each press within `clocks` (two changes of a button) can be held for a frame more or less, and adds a frame
+/// of that motion.
 pub fn tolerance(survey: &Survey, field: &Field, clocks: [Flicks; 2], coarse: Flicks, fraction: f64) -> Tolerance {
     let frames = 2.0 + (survey.inputs_within(clocks) / 2) as f64;
     Tolerance { time: 2 * coarse, amount: frames * seconds(coarse) * survey.speeds.of(field), fraction }
@@ -198,8 +207,7 @@ impl Symptom<'_> {
         Ok((run, track))
     }
 
-    /// Makes a run at the other pace. It is cleared unless it differs when it is judged, and also a while before or
-    /// after that.
+    /// Plays one trial. It is cleared unless it differs at the time `judged`, and also a while before or after that.
     fn trial(
         &self,
         replayer: &Replayer,
@@ -257,7 +265,8 @@ impl Symptom<'_> {
         Ok(sustained.fold(0.0, f64::max) / seconds(finest.usual()))
     }
 
-    /// Whether it shows at all. To trust a patch takes more, so with one, the frames fall at other moments too.
+    /// Whether the symptom shows in a trial, without any controls. A `patch` is a proposed fix, and trusting one takes
+    /// more, so it gets two more trials with shifted frames.
     pub fn shows(&self, replayer: &Replayer, survey: &Survey, patch: Option<&Patch>) -> Replayed<bool> {
         let (_, reference) = self.reference(replayer, patch)?;
         let tolerance = self.tolerance(replayer, survey, self.field);
@@ -268,7 +277,8 @@ impl Symptom<'_> {
 
     /// The trials in which it shows, in the order of their gaps, and the fraction of all trials that they are.
     fn trials(&self, replayer: &Replayer, against: (&Track, Tolerance), doubt: Doubt) -> Tested<(Vec<FaultyRun>, f64)> {
-        // What needs frames to end exactly where they did has no other moments to show at.
+        // A fault that needs frames to end exactly where they did would vanish if they were shifted, so it gets one
+        // trial.
         let salts = if let FramePacing::Offset(_) = self.steady { vec![None] } else { (0..TRIALS).map(Some).collect() };
         let mut faulty = Vec::new();
         let mut unproved = Cleared;
@@ -317,8 +327,9 @@ impl Symptom<'_> {
             self.differs_at(replayer, &reference, run, &points.map(|point| point.0), tolerance)
         };
 
-        // Longer frames miss or stretch a short tap. What counts presses must bear that, and what is steered cannot. So
-        // for the latter, every other control gets its input as the faulty run's frames see it.
+        // Longer frames miss or stretch a short tap. A field that counts presses must cope with that, whereas one that
+        // is steered by a held key cannot. So for the latter, every second control gets its input at the times at which
+        // the faulty run saw it.
         let calls_at = |finest: FramePacing| self.run(play, finest, None).0.calls(replayer, points[0].0);
         let is_steered = survey.inputs_within([began, points[0].0]) > 0
             && !answers_input(&self.at_the_finest_pace(replayer, calls_at)?, self.field);
@@ -336,19 +347,19 @@ impl Symptom<'_> {
             Doubt::Luck => (CONTROLS, NUDGED_CONTROLS),
             Doubt::Sticking => (0, CONTROLS),
         };
-        let a_frames_motion =
+        let motion_in_one_frame =
             || self.at_the_finest_pace(replayer, |pace| Ok(self.speed_at(replayer, pace)? * seconds(self.coarse())));
         if any_of(0..strict, |salt| differs(with_input(salt, None)))?
-            || doubt == Doubt::Luck && *gap <= a_frames_motion()?
+            || doubt == Doubt::Luck && *gap <= motion_in_one_frame()?
         {
             return Err(Cleared);
         }
-        let mut upsets = 0;
+        let mut differing_controls = 0;
         for salt in 0..lenient {
             let shifted = || with_input(salt, Some(Shift::Randomly { salt, most: self.coarse() * 3 / 2 }));
             let run = if doubt == Doubt::Luck { self.nudged(play, survey, shifted(), salt) } else { control(salt) };
-            upsets += usize::from(differs(run)?);
-            if upsets as f64 > showing * lenient as f64 / 2.0 {
+            differing_controls += usize::from(differs(run)?);
+            if differing_controls as f64 > showing * lenient as f64 / 2.0 {
                 return Err(Cleared);
             }
         }
@@ -362,7 +373,7 @@ impl Symptom<'_> {
         };
         let after = in_seconds(points[0].0 - began);
         let sentence = format!("{after} on from frame {}, {contrast}.{controls}", self.start);
-        let may_be_a_tie = doubt == Doubt::Luck && upsets > 1;
+        let may_be_a_tie = doubt == Doubt::Luck && differing_controls > 1;
         Ok(Proof { steady_run, reference, faulty_runs, tolerance, sentence, may_be_a_tie })
     }
 

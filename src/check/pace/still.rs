@@ -1,9 +1,11 @@
-//! Finds numbers that go on changing in *still frames*, which take almost no time. What moves by dt all but stands in
-//! those, so whatever goes on moving lacks dt. It is the first test in `pace`, and starts from moments of the play that
-//! the *survey*, its one traced replay, has picked.
+//! Finds a missing dt, as in `x += speed`. It runs *still frames*, whose dt is almost 0. A number that is scaled by dt
+//! all but stops in those, so one that keeps moving is a suspect. It is at fault if it moves as much in even shorter
+//! frames, if it builds on its own value rather than following another field, and if it then differs between 24 and 240
+//! fps. Otherwise the test returns `Err(Cleared)`.
 //!
-//! A field that moves is a suspect. It is at fault if it moves as much in shorter frames still, if it builds on its own
-//! value and does not just follow another field, and if it then differs between 24 and 240 fps.
+//! The still frames start from the `moments`, which are recorded frames picked by the *survey*, a traced replay of the
+//! whole recording. The survey also knows each field's top speed. A fault is *allowed* if the user's `allow` list
+//! excuses it.
 
 use std::collections::BTreeMap;
 
@@ -23,13 +25,13 @@ use crate::words;
 
 /// The share of the check's budget for finding suspects, and as much again for proving them.
 const BUDGET_SHARE: f64 = 0.12;
-/// The length of a still frame. It is not 0, which code may treat apart.
+/// The length of a still frame. It is not 0, which code may treat as a special case.
 pub const INSTANT: Flicks = SECOND / 60_000;
 /// A shorter one, to confirm a suspect. What moves by dt moves sixteen times less in it.
 pub const SHORTER_INSTANT: Flicks = INSTANT / 16;
 /// The frame rate at which the report and the editor show a fault that still frames have found.
 pub const SHOWN_AT: f64 = 240.0;
-/// No quantity moves this far in a frame, and the state of a random generator does.
+/// A change this large in one frame is taken for the state of a random generator, since no real quantity moves so far.
 pub const SCRAMBLED: f64 = 1e7;
 /// After one still frame in which copies catch up, a field must move the same way in each of this many.
 const FRAMES: usize = 3;
@@ -53,7 +55,7 @@ struct MovingField {
 pub fn is_too_large(speeds: &Speeds, write: &Write, amount: f64) -> bool {
     /// The margin allows for a field that is faster here than it ever was in the play.
     const MARGIN: f64 = 20.0;
-    /// A few frames have this part of the roundings of a second.
+    /// `TrackedValue` gives the rounding error of a whole second. A few frames have that divided by this.
     const ROUNDINGS_DIVISOR: f64 = 100.0;
     let rounding =
         if let Some(TrackedValue::Number(_, rounding)) = TrackedValue::of(&write.to) { rounding } else { 0.0 };
@@ -88,6 +90,7 @@ fn moving_fields(
             return Ok(Vec::new());
         }
     }
+    // Each field is put down to the call and the line that pushed it furthest in the direction of its move.
     let mut found = BTreeMap::<(EntityId, Name), (f64, MovingField)>::new();
     for (call, write) in calls.iter().flat_map(|call| call.writes.iter().map(move |write| (call, write))) {
         let key = (write.owner.id, write.path.clone());
@@ -106,8 +109,8 @@ fn moving_fields(
     Ok(found.into_values().map(|(_, mover)| mover).collect())
 }
 
-/// Whether the field piles up in a pause only because whatever takes it away has stopped, as a force does. The same
-/// code then wrote it before the pause too. That is a matter for the test of pauses.
+/// Whether the field piles up in a pause only because the code that clears it has stopped, as a force does without
+/// physics steps. The same code then writes it outside the pause too. That is left to the `ignores-pause` hint.
 fn piles_up_in_a_pause(replayer: &Replayer, survey: &Survey, mover: &MovingField) -> bool {
     let is_in = |[first, last]: &&[u64; 2]| (first - 1..*last).contains(&mover.frame);
     let Field { owner, path } = &mover.field;
@@ -180,7 +183,8 @@ impl StillSuspect {
     }
 }
 
-/// Returns the faults without adding them, since the test of chance may explain some of them better.
+/// Returns the faults without adding them to `known`, since `chance`, which tests random events, may explain some of
+/// them better.
 pub fn check(context: &Context, survey: &Survey, known: &mut KnownFaults) -> Result<Vec<RateFault>> {
     /// The share of the check's budget for telling a frame counter from a fault.
     const METER_SHARE: f64 = 0.01;
@@ -210,7 +214,9 @@ pub fn check(context: &Context, survey: &Survey, known: &mut KnownFaults) -> Res
         let Some(fault) = known.verdicts.proof(verdict) else { continue };
         suspect.keys.iter().for_each(|(key, allowed)| known.add_key(key.clone(), *allowed));
         let is_a_meter = fault.field.as_ref().is_some_and(|field| known.fps_meters.are_fed_by(&replayer, &field.key()));
-        // Counts that one piece of code steps under one condition, as ammunition and shots, are one thing to fix.
+        // Counters that one piece of code steps under the same condition, such as ammunition and shots fired, are one
+        // thing to fix. They are recognised by starting together, and moving at equally many of the moments but not at
+        // every one.
         let is_a_count =
             matches!(suspect.examples[0].value, Value::Int(_) | Value::List(_)) && suspect.moments < moments;
         let condition = is_a_count.then_some((fault.call.actor().id, suspect.onset, suspect.moments));
@@ -234,8 +240,9 @@ impl MovingField {
         run.value(owner.id, path).and_then(|value| value.number()).ok_or(Cleared)
     }
 
-    /// Whether the field builds on its own last value, or else on the frame's number. One that is worked out from
-    /// others only shows their fault.
+    /// Whether the field builds on its own last value, which is tested by setting it back a little and seeing whether
+    /// that carries over. A float computed from the frame number counts too. A field that is computed from others only
+    /// mirrors their fault.
     fn drives_itself(&self, replayer: &Replayer) -> Tested<bool> {
         /// The fractions of a change to the old value that may carry over. Strong smoothing keeps little, and growth
         /// more than all.
@@ -248,9 +255,8 @@ impl MovingField {
         Ok(CARRIED_OVER.contains(&carried) || (counts_frames && self.call.draws == 0))
     }
 
-    /// A missing dt predicts the same change in a frame of any length, beside what goes by dt. If the change is instead
-    /// the same in all short frames and in proportion to dt in long ones, dt is there and the change has a minimum.
-    /// This returns the change in the slowest frame then.
+    /// Tells a minimum step, as in `(speed * dt).max(1.0)`, from a missing dt. With a minimum, the change is the same
+    /// in all short frames, and proportional to dt in long ones. If so, this returns the change in the slowest frame.
     fn change_above_a_minimum(&self, replayer: &Replayer) -> Option<f64> {
         /// The second slow frame is this fraction of the slowest.
         const SHORTER: f64 = 0.9;
@@ -300,16 +306,16 @@ fn prove(replayer: &Replayer, survey: &Survey, mover: &MovingField, onset: u64) 
         return Err(Cleared);
     }
     let [slow, fast] = [SLOWEST, SHOWN_AT].map(|fps| FramePacing::at(replayer.play, fps));
-    // The runs start a frame sooner. What has just passed a limit moves in still frames only because they cannot bring
-    // it back, and does not do so at a steady rate.
+    // The runs start a frame sooner. Something that has just passed a limit may keep moving in still frames only
+    // because those are too short to bring it back, which does not happen at a steady rate.
     let start = (frame - 1).max(replayer.play.first);
     let run = |pacing: FramePacing| PacedRun::from(start).then(pacing, LENGTH);
-    let (usual, other) = (run(slow).track(replayer, field, 0)?, run(fast).track(replayer, field, 0)?);
+    let (slow_track, fast_track) = (run(slow).track(replayer, field, 0)?, run(fast).track(replayer, field, 0)?);
     let tolerance = Tolerance { time: slow.usual(), amount: 0.0, fraction: NOTICEABLE };
-    let first = usual.first_difference(&other, tolerance).ok_or(Cleared)?;
+    let first = slow_track.first_difference(&fast_track, tolerance).ok_or(Cleared)?;
     // A little later, the numbers make the point better.
-    let later = other.point(first.0 + LENGTH / 3);
-    let shown = if usual.difference(later, tolerance).is_some() { later } else { first };
+    let later = fast_track.point(first.0 + LENGTH / 3);
+    let shown = if slow_track.difference(later, tolerance).is_some() { later } else { first };
     let mut fault =
         RateFault { line: mover.line, ..RateFault::new(Cause::MissingDt, &mover.call, Some(field), onset, fast) };
     let contrast = if fast == FramePacing::played(replayer.play) { slow } else { fast };
@@ -318,9 +324,10 @@ fn prove(replayer: &Replayer, survey: &Survey, mover: &MovingField, onset: u64) 
     let step = words::number(amount);
     fault.evidence = vec![
         format!("After frame {frame}, it moves by {step} in every frame, even in frames of a microsecond."),
-        format!("{after} on, {}.", usual.contrast(&slow.label(), shown, &fast.label())),
+        format!("{after} on, {}.", slow_track.contrast(&slow.label(), shown, &fast.label())),
     ];
     if let Some(change) = mover.change_above_a_minimum(replayer) {
+        // A minimum of exactly 1 among whole changes is the result of rounding up.
         fault.cause = if amount.abs() == 1.0 && change.fract() == 0.0 { Cause::Rounding } else { Cause::Other };
         let (change, rate) = (words::number(change), slow.label());
         let sentence = format!("That is a minimum: longer frames move it in proportion to dt, by {change} at {rate}.");

@@ -1,9 +1,11 @@
-//! Finds *symptoms*, which are fields that differ at another frame rate, by running the time of one slow frame as more
-//! and more shorter ones. So little time passes that chaos cannot act, which lets this see a difference of a few
-//! percent in speed.
+//! Finds fields whose speed depends on the frame rate, as when dt is applied twice or each frame's move is rounded. It
+//! runs the time of one slow frame as 1, 3, 5, 8 and 15 frames, and compares how far each field gets. So little time
+//! passes that chaos cannot act, which lets this see a difference of a few percent.
 //!
-//! Correct code gives `exact + error / n` in n steps, and the error is small. A field that keeps deviating from that
-//! form is a suspect. `proof` then confirms it over a longer time, and `blame` finds its code.
+//! In n steps, correct code changes a field by `exact + error / n`, where the second term is its small integration
+//! error. A field that keeps deviating from that form is a suspect, or *symptom*. `proof` then confirms it over a
+//! longer time, and `blame` finds its code. Samples are taken at the `moments`, which are recorded frames picked by the
+//! *survey*, a traced replay of the whole recording.
 
 use std::collections::BTreeMap;
 
@@ -36,9 +38,10 @@ const EXAMPLES: usize = 4;
 /// How a field's change departs from what correct code gives.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Deviation {
-    /// The error is all there is, so the change vanishes as frames get shorter.
+    /// The exact part is about 0, so the change vanishes as frames get shorter, as it does if dt is applied twice.
     Vanishes,
-    /// The short frames do not settle on a value. This holds whether the shortest fall short.
+    /// The short frames do not converge as the form says. This holds `true` if the shortest change it less than
+    /// predicted.
     Unsettled(bool),
     /// The short frames agree exactly, and the slow one does not.
     OnlyWhenSlow,
@@ -49,7 +52,7 @@ impl Deviation {
     fn of(changes: [f64; 5], rounding: f64) -> Option<Self> {
         /// The fraction of the error by which a change may miss the form, if the error is to be all there is.
         const MOST_MISS: f64 = 0.1;
-        /// The same for the exact part.
+        /// The largest that the exact part may then be, as a fraction of the error.
         const MOST_EXACT: f64 = 0.3;
         let parts = PARTS.map(|parts| parts as f64);
         let size = changes[1..].iter().fold(0.0, |most: f64, change| change.abs().max(most));
@@ -84,14 +87,14 @@ struct FieldChanges {
 struct Sample {
     frame: u64,
     field: Field,
-    /// How much it changed in three frames.
+    /// How much it changed when the time was divided into three frames.
     size: f64,
     deviation: Option<Deviation>,
 }
 
 /// The fields that change in the time of one slow frame, which begins where the played `frame` does.
 fn samples(replayer: &Replayer, frame: u64) -> Replayed<Vec<Sample>> {
-    /// A sample has this part of the roundings of a second.
+    /// `TrackedValue` gives the rounding error of a whole second. A sample has that divided by this.
     const ROUNDINGS_DIVISOR: f64 = 10.0;
     let whole = FramePacing::at(replayer.play, SLOWEST).usual();
     let mut start = None;
@@ -101,6 +104,7 @@ fn samples(replayer: &Replayer, frame: u64) -> Replayed<Vec<Sample>> {
         let start = start.get_or_insert_with(|| run.states());
         run.advance(parts as usize, Some(whole / parts))?;
         for change in compare::unequal_fields(start, &run.states()) {
+            // `got` is the value at the start, and `other` is the one after the run.
             let Some(from) = change.got.number() else { continue };
             let Some(TrackedValue::Number(to, rounding)) = TrackedValue::of(&change.other) else { continue };
             let field = change.field;
@@ -120,8 +124,8 @@ fn samples(replayer: &Replayer, frame: u64) -> Replayed<Vec<Sample>> {
     Ok(all.into_values().map(sample).collect())
 }
 
-/// The samples of one field that show a fault, if they do. Any field deviates now and then, at a bounce or at the top
-/// of a jump, where a fault accounts for much of what the field does.
+/// The samples of one field that show a fault, if any do. Any field deviates now and then, at a bounce or at the top of
+/// a jump, whereas a fault accounts for much of what the field does.
 fn faulty_samples(samples: Vec<Sample>) -> Option<Vec<Sample>> {
     /// What vanishes must be this fraction of all the field's change. It can be a single impulse.
     const LEAST_VANISHING: f64 = 0.15;
@@ -177,7 +181,8 @@ fn prove<'a>(replayer: &Replayer, survey: &Survey, sample: &'a Sample) -> Tested
     });
     let prove = |symptom: Symptom<'a>| {
         let proof = symptom.prove(replayer, survey, doubt)?;
-        // What is stuck already tells nothing of how it got there, which the ladder finds out.
+        // A close call proves nothing. A field that is already stuck, reversing in every frame, is left to `ladder`,
+        // which finds out how it got there.
         if proof.may_be_a_tie || proof.faulty_runs[0].is_stuck { Err(Cleared) } else { Ok((symptom, proof)) }
     };
     let showing = symptoms.filter_map(|symptom| {

@@ -1,6 +1,10 @@
-//! Follows fields through a run, and says when two runs at different frame rates differ by more than timing. A `Track`
-//! is one field over time, and a `StateLog` is all of them. A *clock* is the time since the checked stretch began, and
-//! a *gap* is how far one run's value lies outside the range that the other run covers at about that time.
+//! Follows fields through a run, and says whether two runs at different frame rates really differ. Their frames end at
+//! different times, so values cannot be compared one to one: a ball that bounces a frame later is not a bug. Instead, a
+//! value is compared with the whole range that the other run covers at about that time, and its *gap* is how far
+//! outside that range it lies.
+//!
+//! A `Track` is one field over time, and a `StateLog` is all of them. A *clock* is the time since the checked stretch
+//! of the recording began, in `Flicks`, which are integer ticks.
 
 use crate::check::replay::compare::{self, States, is_alive};
 use crate::check::replay::{ALIVE, Field};
@@ -46,7 +50,8 @@ impl TrackedValue {
         if path == ALIVE {
             return Some(Self::Other(state.is_some().into()));
         }
-        // To lack a component is a state too, where to lack an item of a list is only a matter of its length.
+        // A missing top-level field, such as a removed component, counts as a value. A missing nested one does not,
+        // since a missing item shows in the length of its list.
         Self::of(state?.at(path).or((!path.contains('.')).then_some(&Value::None))?)
     }
 
@@ -89,7 +94,7 @@ impl Track {
     }
 
     /// How far `tracked` is above or below every value that the field has within `time` of `clock`. For values that are
-    /// no numbers, any difference counts as 1.
+    /// not numbers, any difference counts as 1. It is 0 if the field is missing from either run.
     pub fn gap(&self, (clock, tracked): TrackPoint, time: Flicks) -> f64 {
         let first = self.0.partition_point(|(at, _)| *at <= clock - time).saturating_sub(1);
         let last = self.0.partition_point(|(at, _)| *at < clock + time).min(self.0.len() - 1);
@@ -127,7 +132,8 @@ impl Track {
         numbers.array_windows().map(|[a, b, c]| (b - a) * (c - b) < 0.0).collect()
     }
 
-    /// Whether the field is stuck in its last `frames`: in each, it goes back to about where it was before the last.
+    /// Whether the field is stuck, like a ball in a wall: in each of its last `frames`, it goes back to about where it
+    /// was two frames before.
     pub fn ends_stuck(&self, frames: usize) -> bool {
         /// It may miss that place by this fraction of its move, as when each turn loses some speed.
         const MOST_MISS: f64 = 0.35;
@@ -159,7 +165,7 @@ impl StateLog {
         Track(self.0.iter().map(|(clock, states)| (*clock, value_in(states, field))).collect())
     }
 
-    /// Whether the field lies in a list that grows or shrinks, where an index does not keep to one item.
+    /// Whether the field lies in a list that grows or shrinks, so that its index may mean another item in each run.
     fn is_in_a_changing_list(&self, field: &Field, other: &States) -> bool {
         field.path.match_indices('.').any(|(end, _)| {
             let list = Field::new(&field.owner, &field.path[..end]);
@@ -169,8 +175,8 @@ impl StateLog {
         })
     }
 
-    /// The fields that differ in another run's states only because they have been left behind: each still has a value
-    /// that it had earlier in this log. What only measures a frame does not do that.
+    /// The fields that differ in another run's states only because they lag: each still has a value that it had earlier
+    /// in this log. That leaves out fields which just store dt, and so rightly differ.
     pub fn left_behind(&self, other: &TimedStates, tolerance: impl Fn(&Field) -> Option<Tolerance>) -> Vec<Field> {
         let earlier = || self.0.iter().take_while(|(clock, _)| *clock < other.0);
         let had_it = |field: &Field| earlier().any(|(_, states)| value_in(states, field) == value_in(&other.1, field));
@@ -186,9 +192,11 @@ impl StateLog {
     ) -> Vec<(Field, f64)> {
         let start = &self.0[0].1;
         let logged = &self.0[self.0.partition_point(|(at, _)| at <= clock).saturating_sub(1)].1;
-        // A new entity is judged only by whether it lives, since it may be another than the one with its id here.
+        // An entity spawned during the run is compared only by whether it is alive, since its id may belong to a
+        // different entity in the other run. The path `ALIVE` stands for that.
         let changed = compare::unequal_fields(logged, other).filter(|change| is_alive(start, &change.field.owner));
         let changed = changed.map(|change| (change.gap(), change.field));
+        // These are alive in only one of the two runs.
         let lone = logged.iter().chain(other).filter(|(actor, _)| !is_alive(logged, actor) || !is_alive(other, actor));
         let lifecycle = lone.map(|(actor, _)| (None, Field::new(actor, ALIVE)));
         let differs = |(apart, field): (Option<f64>, Field)| {
