@@ -1,7 +1,9 @@
-//! The editor window, which the command line opens on a scene or on a running game. The game runs under a debugger, on
-//! another thread or in another process, and the debugger sends snapshots of it. A panel reads the latest snapshot from
-//! its [`panels::AppContext`] and pushes actions onto that, and `app` carries them out. Imports point one way: `ui` <-
-//! `model` <- `panels` <- `chrome` <- `app`.
+//! The editor window, which the command line opens on a scene file or on a running game.
+//!
+//! The game runs under a debugger, on another thread or in another process, so that game code which hangs cannot freeze
+//! the window. The debugger sends snapshots of the game. A panel reads the latest snapshot from its
+//! [`panels::AppContext`] and queues actions there, which `app` then carries out. Each folder imports only from those
+//! to its left: `ui`, `model`, `panels`, `chrome`, `app`.
 
 mod app;
 mod chrome;
@@ -33,7 +35,8 @@ impl eframe::App for Editor {
     }
 }
 
-/// Opens the window on `scene`, or on the default example, and returns when it closes.
+/// Opens the window on `scene`, or on the default example, and returns when it closes. `kinds` holds the entity and
+/// task types that the program has registered.
 pub fn open(kinds: &Kinds, scene: Option<&Path>, paused: bool) -> Result<()> {
     show(kinds, &scene.map_or(DocumentSource::Example(0), |path| DocumentSource::File(path.into())), paused, |_| {})
 }
@@ -52,7 +55,7 @@ fn show(kinds: &Kinds, source: &DocumentSource, paused: bool, prepare: impl FnOn
         .with_min_inner_size([800.0, 500.0]);
     let options = eframe::NativeOptions { viewport, ..eframe::NativeOptions::default() };
     let mut opened = false;
-    // The window system's crates panic where a library of theirs is missing.
+    // The windowing crates panic if a shared library is missing, and `guarded` turns that into an error.
     let outcome = guarded(|| {
         let create = |context: &eframe::CreationContext| {
             opened = true;
@@ -68,7 +71,7 @@ fn show(kinds: &Kinds, source: &DocumentSource, paused: bool, prepare: impl FnOn
 /// Turns the window system's failure into a message that says what is missing: a library or a display.
 fn no_window(cause: &Error) -> Error {
     const LIBRARIES: &str = "libx11-6 libx11-xcb1 libxcursor1 libxi6 libxkbcommon-x11-0 libgl1 libgl1-mesa-dri";
-    // The window system's messages begin with a place in its own source.
+    // The windowing crates begin a message with a file and a line of their own source, which the user does not need.
     let detail = cause.message().rsplit(".rs:").next().unwrap_or_default();
     let detail = detail.trim_start_matches(|c: char| c.is_ascii_digit() || c == ':' || c == ' ');
     let detail = detail.trim_start_matches("panicked: ").trim_end_matches('.');

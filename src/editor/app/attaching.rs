@@ -13,7 +13,8 @@ pub struct Attachment {
     /// Which game to look for, now or after the connection is lost.
     wanted: WantedGame,
     search: Option<GameSearch>,
-    /// The banner's two lines while no game is attached: why there is none, and why the last attempt failed.
+    /// The two lines of the banner that shows while no game is attached: why there is none, and why the last attempt
+    /// failed. It is `None` while a game is attached.
     absence: Option<[String; 2]>,
 }
 
@@ -49,7 +50,8 @@ impl Editor {
         }
     }
 
-    /// Acts on the search's latest result, and keeps the window waking so that the game goes on hearing from it.
+    /// Acts on the search's latest result. It also keeps an idle window waking, since the game expects to hear from the
+    /// editor regularly.
     pub(super) fn keep_attached(&mut self) {
         /// How often the window wakes. The game assumes that an editor which is silent for much longer has hung.
         const HEARTBEAT: Duration = Duration::from_millis(400);
@@ -58,7 +60,7 @@ impl Editor {
         match attachment.search.as_ref().and_then(|search| search.found.try_iter().last()) {
             None => {}
             Some(Found::Trouble(trouble)) => {
-                attachment.absence.iter_mut().for_each(|[_, last]| *last = widgets::sentence(&trouble));
+                attachment.absence.iter_mut().for_each(|[_, failure]| *failure = widgets::sentence(&trouble));
             }
             Some(Found::Several(games)) => {
                 attachment.absence =

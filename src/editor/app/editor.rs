@@ -37,7 +37,7 @@ struct LastSent {
     title: String,
 }
 
-/// A save of the scene that waits for the run to take the changes that were sent before it.
+/// A save of the scene that is waiting for the debugger to apply the edits that were sent before it.
 pub struct PendingSave {
     pub path: PathBuf,
     /// What to do once the scene is saved, such as quitting.
@@ -78,12 +78,13 @@ pub struct Editor {
     /// Set while the editor is attached to a game, or is looking for one.
     pub attachment: Option<Attachment>,
     /// Field changes made only in the run that the user chose not to save. Saving does not ask about them again.
-    pub left_out: Vec<Edit>,
-    /// The latest snapshot. After a restart the old one stays until a new one comes, so that the window does not flash.
+    pub declined_edits: Vec<Edit>,
+    /// The debugger's latest report of the game, which is all that the panels see of it. After a restart the old one
+    /// stays until a new one comes, so that the window does not flash.
     pub snapshot: Arc<Snapshot>,
     /// The settings as they were last read or written, to tell when they need saving.
     saved_settings: Settings,
-    told: LastSent,
+    last_sent: LastSent,
 }
 
 /// Starts a debugger thread that runs `document` from `world`. A recording's frames become the run's history.
@@ -107,9 +108,10 @@ impl Editor {
         let settings = config.settings().map_err(|error| warn("The settings are back at their defaults", error));
         let settings = settings.ok().flatten().unwrap_or_default();
         let layout = config.last_layout().map_err(|error| warn("The default layout is used", error));
-        let own = config.user_layouts().into_iter();
-        let own = own.filter_map(|layout| layout.map_err(|error| warn("A layout cannot be read", error)).ok());
+        let saved = config.user_layouts().into_iter();
+        let saved = saved.filter_map(|layout| layout.map_err(|error| warn("A layout cannot be read", error)).ok());
         let Loaded { document, world, warnings } = loaded;
+        // The first UI frame switches background checks on, if the settings ask for them.
         let options = Options { keeps_checking: false, ..Options::default() };
         let mut editor = Self {
             ctx: ctx.clone(),
@@ -121,7 +123,7 @@ impl Editor {
             pending_scripts: PendingScripts::default(),
             panels: Panels::default(),
             tree: layout.ok().flatten().unwrap_or_default().to_tree(),
-            layouts: Layout::built_in().chain(own).collect(),
+            layouts: Layout::built_in().chain(saved).collect(),
             dialog: recovery::orphan(&config.recovery_folder()).map(Dialog::Recover),
             notices,
             saved_settings: settings.clone(),
@@ -133,27 +135,27 @@ impl Editor {
             may_close: false,
             sockets: crate::attach::folder_of_user(),
             attachment: None,
-            left_out: Vec::new(),
+            declined_edits: Vec::new(),
             snapshot: Arc::default(),
-            told: LastSent::default(),
+            last_sent: LastSent::default(),
         };
         editor.apply_theme();
         editor.begin_document(&warnings, paused);
         Ok(editor)
     }
 
-    /// Switches to a new run, and forgets the marked finding and whatever else referred to the old one.
+    /// Switches to a new run, and forgets what referred to the old one, such as the selected bug report.
     pub(super) fn replace_debugger(&mut self, debugger: Debugger) {
         self.debugger = debugger;
-        self.told.options = None;
+        self.last_sent.options = None;
         self.focus.finding = None;
         self.focus.pace = None;
         self.focus.reads_at = None;
-        self.debugger.send(Command::SetView(Box::new(self.told.view.clone())));
+        self.debugger.send(Command::SetView(Box::new(self.last_sent.view.clone())));
     }
 
-    /// Handles the debugger's events and takes its latest snapshot. Then it sees to a waiting save, the open file and
-    /// the attached game.
+    /// Handles the debugger's events and takes its latest snapshot. Then it finishes any waiting save, reloads the file
+    /// if it has changed, and keeps up the connection to an attached game.
     pub fn poll_debugger(&mut self) {
         for event in self.debugger.poll() {
             match event {
@@ -246,18 +248,18 @@ impl Editor {
     /// has changed.
     fn tell_debugger(&mut self, mut view: View) {
         view.selected.clone_from(&self.focus.selected);
-        if view != self.told.view {
-            self.told.view = view.clone();
+        if view != self.last_sent.view {
+            self.last_sent.view = view.clone();
             self.debugger.send(Command::SetView(Box::new(view)));
         }
         self.options.history_bytes = (self.settings.history_mb.max(1) as usize).saturating_mul(1 << 20);
         self.options.keeps_checking = self.settings.keeps_checking;
-        if self.told.options.as_ref() != Some(&self.options) {
-            self.told.options = Some(self.options.clone());
+        if self.last_sent.options.as_ref() != Some(&self.options) {
+            self.last_sent.options = Some(self.options.clone());
             self.debugger.send(Command::SetOptions(self.options.clone()));
         }
         let scene = self.document.scene();
-        if self.told.scene.replace(scene.clone()).is_none_or(|told| !Arc::ptr_eq(&told, scene)) {
+        if self.last_sent.scene.replace(scene.clone()).is_none_or(|old| !Arc::ptr_eq(&old, scene)) {
             self.debugger.send(Command::SetScene(scene.clone()));
         }
     }
@@ -271,7 +273,7 @@ impl Editor {
                     "an attached game starts from its own code; start it again, and the editor attaches to it",
                 ));
             }
-            UiAction::Save(_) | UiAction::Browse(FilePurpose::SaveScene(_)) if self.document.is_attached => {
+            UiAction::Save { .. } | UiAction::Browse(FilePurpose::SaveScene(_)) if self.document.is_attached => {
                 return Err(Error::input(
                     "an attached game's scene is not the editor's to save; save this moment or a recording instead",
                 ));
@@ -302,18 +304,16 @@ impl Editor {
             UiAction::ApplyAndRestart(label, edits) => self.apply_and_restart(label, edits)?,
             UiAction::Name(naming, name) => self.name(naming, &name)?,
             UiAction::RenameSelection => self.ask_to_rename()?,
-            UiAction::ToggleBookmark => {
-                widgets::toggle(&mut self.focus.bookmarks, self.snapshot.frame());
-            }
+            UiAction::ToggleBookmark => widgets::toggle(&mut self.focus.bookmarks, self.snapshot.frame()),
             UiAction::SettleTuned { keeps, path, then } => self.settle_tuned(keeps, path, then)?,
             UiAction::Leave(leaving) if self.document.has_unsaved(&self.pending_scripts) => {
                 self.dialog = Some(Dialog::Unsaved(leaving));
             }
             UiAction::Leave(leaving) | UiAction::Discard(leaving) => self.leave(leaving)?,
             UiAction::Browse(purpose) => self.browse(purpose),
-            UiAction::Save(then) => self.save(then)?,
+            UiAction::Save { then } => self.save(then)?,
             UiAction::Write(purpose, path) => self.write(purpose, path)?,
-            UiAction::Ask(dialog) => self.dialog = Some(dialog),
+            UiAction::OpenDialog(dialog) => self.dialog = Some(dialog),
             UiAction::Reveal(pane) => dock::reveal(&mut self.tree, pane),
             UiAction::UseLayout(layout) => self.tree = layout.to_tree(),
             UiAction::SaveLayout(name) => self.save_layout(&name)?,
@@ -338,11 +338,11 @@ impl Editor {
 
     /// Starts the scene again on a new debugger thread. That works even if the old thread is stuck in game code.
     pub(super) fn restart(&mut self) -> Result<()> {
-        let runs = !self.snapshot.is_paused() && self.debugger.stuck.is_none();
+        let was_running = !self.snapshot.is_paused() && self.debugger.stuck.is_none();
         let world = threads::on_large_stack(|| self.document.scene().start())?;
         self.replace_debugger(start(&self.ctx, &self.document, world, &self.options)?);
         self.document.note_restart();
-        if runs {
+        if was_running {
             self.debugger.send(Command::Run);
         }
         Ok(())
@@ -360,8 +360,8 @@ impl Editor {
     fn sync_title_and_config(&mut self) {
         let mark = if self.document.has_unsaved(&self.pending_scripts) { " •" } else { "" };
         let title = format!("{}{mark} - tickscope", self.document.title);
-        if title != self.told.title {
-            self.told.title.clone_from(&title);
+        if title != self.last_sent.title {
+            self.last_sent.title.clone_from(&title);
             self.ctx.send_viewport_cmd(ViewportCommand::Title(title));
         }
         let mut outcome = Ok(());
@@ -370,6 +370,7 @@ impl Editor {
             self.apply_theme();
             outcome = self.config.save_settings(&self.settings);
         }
+        // A drag may change the scene in every frame, so the draft waits until it ends.
         if !self.may_close && self.ctx.dragged_id().is_none() {
             outcome = outcome.and(self.recovery.update(&self.ctx, &self.document, &self.pending_scripts));
         }

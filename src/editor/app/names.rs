@@ -1,5 +1,6 @@
-//! The editor's methods for adding and renaming entities, tasks and script kinds (a *kind* is an entity's or a task's
-//! type). Most of them run once the user has typed a name into the naming dialog.
+//! The editor's methods for adding and renaming entities, tasks (code that runs in each frame) and scripted kinds (a
+//! *kind* is an entity's or a task's type). Most of them run once the user has typed a name into the naming dialog. The
+//! *scene* is what the game starts from, and the *run* is the game as it is being played.
 
 use super::editor::Editor;
 use crate::debugger::{CodeLine, Command, EditGroup, EditScope};
@@ -13,7 +14,7 @@ use crate::sim::{Builtin, EntityOptions, EntitySpec, TaskOptions, TaskSpec};
 use crate::value::{Name, Value};
 use crate::words;
 
-/// A new task runs after the entities have updated, and before they are drawn.
+/// A task's *sort* is its place in the frame. This one is after the entities have updated, and before they are drawn.
 const NEW_TASK_SORT: i32 = 20;
 /// The script that a new task kind starts with.
 const NEW_TASK: &str = "fn run(dt) {\n    \n}\n";
@@ -29,6 +30,7 @@ impl Editor {
             self.focus.selected.clone().ok_or_else(|| Error::input("select an entity or a task to rename"))?;
         let from: Name = selected.split_once('#').map_or(selected.as_str(), |(stem, _)| stem).into();
         let scene = self.document.scene();
+        // The scene declares either a group of numbered copies, or this very name. Anything else was spawned by code.
         let is_declared = scene.setup.entities.iter().any(|entity| entity.name == from && entity.count > 1)
             || (from == selected && scene.declares(&from));
         if !is_declared || Builtin::named(&from).is_some() {
@@ -63,6 +65,7 @@ impl Editor {
     /// Adds an entity or a task to the run and the scene, and selects it. `edits` first defines its script, if that is
     /// new.
     fn add(&mut self, mut edits: Vec<Edit>, name: &str, kind: &str, state: Value, is_task: bool) {
+        let has_new_script = !edits.is_empty();
         edits.push(if is_task {
             Edit::AddTask(Box::new(TaskSpec::new(name, kind, state, &TaskOptions::new().sort(NEW_TASK_SORT))))
         } else {
@@ -70,12 +73,13 @@ impl Editor {
         });
         self.focus.select(name);
         // A new script supplies its own default state. For an existing kind, the debugger fills in missing fields.
-        let command = if edits.len() > 1 { Command::Change } else { Command::FillIn };
+        let command = if has_new_script { Command::Change } else { Command::FillIn };
         self.debugger.send(command(EditGroup::new(format!("adding {name}"), edits, EditScope::RunAndScene)));
     }
 
     /// Renames in the scene and restarts the run. Scripts are not rewritten, so it warns if they use the old name.
     fn rename(&mut self, from: &Name, to: &str, is_kind: bool) -> Result<()> {
+        // Only a scene that was saved in the middle of a run has `running`.
         if self.document.recording.is_some() || (!is_kind && self.document.scene().setup.running.is_some()) {
             return Err(Error::input(
                 "a save or a recording depends on its names; rename in the scene that it came from",
@@ -89,8 +93,8 @@ impl Editor {
         if is_kind {
             self.pending_scripts.rename(from, to);
             self.focus.line_of_code = Some(CodeLine::Script(to.into(), 0));
-        } else if let Some(copy) = self.focus.selected.as_ref().and_then(|name| name.strip_prefix(from.as_str())) {
-            self.focus.select(&format!("{to}{copy}"));
+        } else if let Some(suffix) = self.focus.selected.as_ref().and_then(|name| name.strip_prefix(from.as_str())) {
+            self.focus.select(&format!("{to}{suffix}"));
         }
         let users = scripts_using(self.document.scene(), from);
         if let Some(first) = users.first() {

@@ -26,8 +26,8 @@ fn code_changes(old: &Scene, new: &Scene) -> Vec<Edit> {
 }
 
 impl Editor {
-    /// Sets up a newly opened document: shows its warnings, verifies a recording, selects the first entity that has
-    /// state, and runs unless `paused`.
+    /// Sets up a newly opened document: shows its warnings, checks that a recording still replays the same, selects the
+    /// first entity that has state, and runs unless `paused`.
     pub(super) fn begin_document(&mut self, warnings: &[Error], paused: bool) {
         for warning in warnings {
             self.notices.tell(Level::Warning, &warning.to_string());
@@ -56,13 +56,11 @@ impl Editor {
     /// Closes the open document to open another, attach or quit. It does not ask about unsaved changes.
     pub(super) fn leave(&mut self, leaving: Leaving) -> Result<()> {
         match leaving {
-            Leaving::Open(source) => self.open_source(&source),
-            Leaving::Attach(game) => self.open_source(&DocumentSource::Empty).map(|()| self.look_for_a_game(game)),
-            Leaving::Quit => {
-                self.quit();
-                Ok(())
-            }
+            Leaving::Open(source) => self.open_source(&source)?,
+            Leaving::Attach(game) => self.open_source(&DocumentSource::Empty).map(|()| self.look_for_a_game(game))?,
+            Leaving::Quit => self.quit(),
         }
+        Ok(())
     }
 
     fn open_source(&mut self, source: &DocumentSource) -> Result<()> {
@@ -79,7 +77,7 @@ impl Editor {
         self.pending_save = None;
         self.attachment = None;
         self.notices.log.clear();
-        self.left_out.clear();
+        self.declined_edits.clear();
         match source {
             DocumentSource::File(path) => self.settings.note_recent(path),
             DocumentSource::Draft(draft) => {
@@ -88,6 +86,8 @@ impl Editor {
                 if let Some(kind) = first {
                     self.open(CodeLine::Script(kind, 0));
                 }
+                // This editor writes its own draft before it deletes the recovered one, so a second crash loses
+                // nothing.
                 self.recovery.update(&self.ctx, &self.document, &self.pending_scripts)?;
                 recovery::forget(&draft.file);
             }
@@ -118,7 +118,7 @@ impl Editor {
     pub(super) fn write(&mut self, purpose: FilePurpose, path: PathBuf) -> Result<()> {
         match purpose {
             FilePurpose::SaveScene(then)
-                if self.document.tuned().iter().any(|(_, edit)| !self.left_out.contains(edit)) =>
+                if self.document.tuned().iter().any(|(_, edit)| !self.declined_edits.contains(edit)) =>
             {
                 self.dialog = Some(Dialog::KeepTuned(path, then));
             }
@@ -131,6 +131,7 @@ impl Editor {
                 self.pending_save = Some(PendingSave { path, then, asked: Instant::now() });
             }
             FilePurpose::Open => return self.open_source(&DocumentSource::File(path)),
+            // The other files are made from the run's history, which is lost along with an attached game.
             _ if self.attachment.as_ref().is_some_and(|attachment| attachment.absence().is_some()) => {
                 return Err(Error::input(
                     "the history was in the game's process; what its flight recorder has left opens with File > Open",
@@ -149,9 +150,10 @@ impl Editor {
     /// Goes on with a save once the user has said whether the scene `keeps` the fields that were changed only in the
     /// run.
     pub(super) fn settle_tuned(&mut self, keeps: bool, path: PathBuf, then: Option<Leaving>) -> Result<()> {
-        self.left_out = self.document.tuned().into_iter().map(|(_, edit)| edit.clone()).collect();
-        if keeps && self.document.edit_scene("writing tuned values to the scene".into(), self.left_out.clone()) {
-            self.left_out.clear();
+        // They count as declined unless the scene takes them, so that `write` does not ask again.
+        self.declined_edits = self.document.tuned().into_iter().map(|(_, edit)| edit.clone()).collect();
+        if keeps && self.document.edit_scene("writing tuned values to the scene".into(), self.declined_edits.clone()) {
+            self.declined_edits.clear();
         }
         self.write(FilePurpose::SaveScene(then), path)
     }

@@ -1,6 +1,6 @@
-//! Draws the banner at the bottom of the window that says why the game is not running on. The reason may be a fault, a
-//! hang, a backward search for a breakpoint, no attached game, or a game that cannot be replayed. The editor calls it
-//! in every UI frame, and the banner stays for as long as its reason does.
+//! Draws the banner at the bottom of the window that says why the game is not advancing. Its code may have failed or
+//! hung, the debugger may be searching back for a breakpoint hit, or there may be no attached game, or one that cannot
+//! be replayed. The editor calls `show` in every UI frame, and the banner stays for as long as its reason does.
 
 use egui::{Align2, Context, Id, vec2};
 
@@ -16,6 +16,7 @@ const WIDTH: f32 = 440.0;
 pub fn show(ctx: &Context, app: &mut AppContext, floor: f32) {
     let area = egui::Area::new(Id::unique("banner"))
         .anchor(Align2::CENTER_BOTTOM, vec2(0.0, floor - ctx.content_rect().bottom() - 8.0));
+    // An error in game code takes precedence over the warning that the game cannot be replayed.
     let unreplayable = app.snapshot.status.unreplayable.as_ref().filter(|_| app.snapshot.status.fault.is_none());
     if let Some(warning) = app.absence.as_ref().or(unreplayable) {
         let say = |ui: &mut egui::Ui| widgets::paragraph(ui, warning, &theme::BODY, Palette::of(ui).text);
@@ -48,10 +49,12 @@ fn fault(ctx: &Context, app: &mut AppContext, area: egui::Area) {
             let actor =
                 Actor { name: call.entity.as_str().into(), kind: call.kind.as_str().into(), ..Actor::default() };
             let entity = actor.label();
+            // A name is empty if the call has no entity, or no task, as when an entity is drawn. An entity that updates
+            // in a task of its own shares its name with that task.
             let who = match (call.entity.as_str(), call.task.as_str()) {
                 ("", task) => format!("the task `{task}`"),
                 (_, "") => format!("draw of {entity}"),
-                (own, task) if own == task => entity,
+                (name, task) if name == task => entity,
                 (_, task) => format!("{entity}, in the task `{task}`,"),
             };
             format!("The game is stuck: {who} has not returned for {} s.", call.seconds)

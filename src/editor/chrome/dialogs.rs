@@ -68,12 +68,12 @@ fn answers_or_enter(ui: &mut Ui, dismiss: &str, choices: Vec<(&str, UiAction)>) 
     // The Enter that opened the dialog may still be held.
     let is_enter = |event: &Event| matches!(event, Event::Key { key: Key::Enter, pressed: true, repeat: false, .. });
     let entered = ui.memory(|memory| memory.focused().is_none()) && ui.input(|input| input.events.iter().any(is_enter));
-    let usual = choices.first().filter(|_| entered).map(|(_, action)| action.clone());
-    answers(ui, dismiss, choices).or(usual)
+    let default_answer = choices.first().filter(|_| entered).map(|(_, action)| action.clone());
+    answers(ui, dismiss, choices).or(default_answer)
 }
 
 /// Asks for a line of text, which Enter or the button `verb` accepts once it is not empty.
-fn line(
+fn ask_for_text(
     ui: &mut Ui,
     name: &str,
     text: &mut String,
@@ -100,6 +100,7 @@ fn name(ui: &mut Ui, app: &AppContext, naming: &Naming, typed: &mut String) -> O
     let mut objection = naming.objection(typed.trim(), scene, app.outline());
     let is_refused = objection.is_some();
     let (verb, about) = if let Naming::Rename { from, .. } = naming {
+        // The dialog opens with the old name, which is refused as taken, but should not be shown as an error.
         objection.take_if(|_| from == typed.trim());
         let lines = scripts_using(scene, from).into_iter().map(|line| format!("`{}`", app.line_title(&line)));
         let users: Vec<String> =
@@ -114,10 +115,12 @@ fn name(ui: &mut Ui, app: &AppContext, naming: &Naming, typed: &mut String) -> O
     };
     let color = if objection.is_some() { colors.red } else { colors.weak };
     widgets::paragraph(ui, objection.as_deref().unwrap_or(about), &theme::BODY, color);
-    line(ui, "Name", typed, verb, |name| UiAction::Name(naming.clone(), name.into())).filter(|_| !is_refused)
+    ask_for_text(ui, "Name", typed, verb, |name| UiAction::Name(naming.clone(), name.into())).filter(|_| !is_refused)
 }
 
-/// Draws the inside of `dialog`, and returns the user's answer once there is one.
+/// Draws the inside of `dialog`, and returns the user's answer once there is one. `Intended` silences a *finding*, a
+/// bug that a check has reported. `KeepTuned` is about fields that were edited in the running game but not in the scene
+/// that it starts from.
 fn contents(dialog: &mut Dialog, ui: &mut Ui, app: &AppContext) -> Option<UiAction> {
     let title = &app.document.title;
     match dialog {
@@ -125,7 +128,7 @@ fn contents(dialog: &mut Dialog, ui: &mut Ui, app: &AppContext) -> Option<UiActi
         Dialog::Unsaved(leaving) => {
             ui.heading(format!("Save the changes to {title}?"));
             ui.label("They are lost if you go on without saving.");
-            let save = UiAction::Save(Some(leaving.clone()));
+            let save = UiAction::Save { then: Some(leaving.clone()) };
             let discard = UiAction::Discard(leaving.clone());
             answers_or_enter(ui, "Cancel", vec![("Save", save), ("Don't save", discard)])
         }
@@ -159,7 +162,7 @@ fn contents(dialog: &mut Dialog, ui: &mut Ui, app: &AppContext) -> Option<UiActi
             } else {
                 "The reason goes into the scene's allow list, and the finding is no longer reported."
             });
-            line(ui, "Reason", why, "Allow", |why| {
+            ask_for_text(ui, "Reason", why, "Allow", |why| {
                 let allow = Allow { why: why.into(), ..finding.allow.clone() };
                 UiAction::EditScene("allowing a finding".into(), vec![Edit::Allow(allow)])
             })
@@ -167,7 +170,7 @@ fn contents(dialog: &mut Dialog, ui: &mut Ui, app: &AppContext) -> Option<UiActi
         Dialog::NameLayout(name) => {
             ui.heading("Save this layout");
             ui.weak("It is listed in the View menu, and replaces a layout of yours that has the same name.");
-            line(ui, "Name", name, "Save", |name| UiAction::SaveLayout(name.into()))
+            ask_for_text(ui, "Name", name, "Save", |name| UiAction::SaveLayout(name.into()))
         }
         Dialog::Name(naming, typed) => name(ui, app, naming, typed),
         Dialog::KeepTuned(path, then) => {

@@ -20,8 +20,8 @@ struct Dock<'a, 'b> {
     landing: Option<Rect>,
 }
 
-/// Draws every visible panel. When a tab is dropped, the move that `egui_tiles` made is reverted and the tab is placed
-/// where `DropTarget` says.
+/// Draws every visible panel. `egui_tiles` often docks a dropped tab in a neighbour of the panel under the pointer, so
+/// its move is reverted and the tab is placed where `DropTarget` says.
 pub fn show(ui: &mut Ui, tree: &mut Tree<Pane>, panels: &mut Panels, app: &mut AppContext) {
     if tree.is_empty() {
         return widgets::placeholder(ui, "Every panel is closed. The View menu opens them again.");
@@ -32,9 +32,9 @@ pub fn show(ui: &mut Ui, tree: &mut Tree<Pane>, panels: &mut Panels, app: &mut A
     let landing = drag.as_ref().map(|(_, target)| target.rect);
     let mut dock = Dock { panels, app, colors: Palette::of(ui), closed: None, landing };
     tree.ui(&mut dock, ui);
-    if let Some(((tile, landing), before)) = drag.zip(before_the_drop) {
+    if let Some(((tile, target), before)) = drag.zip(before_the_drop) {
         *tree = before;
-        landing.take(tree, tile);
+        target.move_here(tree, tile);
     }
     if let Some(tile) = dock.closed {
         tree.remove_recursively(tile);
@@ -70,7 +70,7 @@ pub fn reveal(tree: &mut Tree<Pane>, pane: Pane) {
             group.add_child(id);
         }
     }
-    tree.make_active(|_, tile| matches!(tile, Tile::Pane(own) if *own == pane));
+    tree.make_active(|_, tile| matches!(tile, Tile::Pane(shown) if *shown == pane));
 }
 
 impl Behavior<Pane> for Dock<'_, '_> {

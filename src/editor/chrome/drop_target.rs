@@ -27,7 +27,7 @@ pub fn groups(tree: &Tree<Pane>) -> impl Iterator<Item = (TileId, Rect)> {
 }
 
 impl DropTarget {
-    /// The landing for a drop at `pointer`. It is `None` over the tab's own bar, where `egui_tiles` reorders the tabs.
+    /// The target for a drop at `pointer`. It is `None` over the tab's own bar, where `egui_tiles` reorders the tabs.
     pub fn at(tree: &Tree<Pane>, dragged: TileId, pointer: Pos2) -> Option<Self> {
         /// A drop within this fraction of a group's size from an edge docks beside the group.
         const EDGE: f32 = 0.25;
@@ -39,6 +39,7 @@ impl DropTarget {
         let within = (pointer - rect.min) / rect.size();
         let (left, right) = rect.split_left_right_at_fraction(0.5);
         let (top, bottom) = rect.split_top_bottom_at_fraction(0.5);
+        // The nearest edge wins. The last entry stands for the middle, and wins if every edge is further than `EDGE`.
         let sides = [
             (within.x, Some((LinearDir::Horizontal, false)), left),
             (1.0 - within.x, Some((LinearDir::Horizontal, true)), right),
@@ -50,7 +51,7 @@ impl DropTarget {
     }
 
     /// Moves the tile `dragged` to this place. Returns `None` if it cannot be moved there.
-    pub fn take(&self, tree: &mut Tree<Pane>, dragged: TileId) -> Option<()> {
+    pub fn move_here(&self, tree: &mut Tree<Pane>, dragged: TileId) -> Option<()> {
         let tiles = &mut tree.tiles;
         let parent = tiles.parent_of(dragged).filter(|_| dragged != self.group)?;
         // When a whole group is dropped on another, its tabs are moved and the group itself is removed.
@@ -59,6 +60,7 @@ impl DropTarget {
             parent.remove_child(dragged);
         }
         if let Some((direction, is_after)) = self.side {
+            // The new split takes over the group's id, and with it the group's place and size in its parent.
             let group = tiles.remove(self.group)?;
             let group = tiles.insert_new(group);
             let children = if is_after { vec![group, dragged] } else { vec![dragged, group] };

@@ -1,5 +1,5 @@
-//! Draws the dialog that chooses a file to open or save. The editor has its own browser because on Linux the system's
-//! dialog never appears without a desktop portal. That dialog is offered as a button.
+//! Draws the dialog that chooses a file to open or save. The editor has its own browser because on Linux the native
+//! dialog never appears without a desktop portal. A button offers the native one too.
 
 use std::ffi::OsStr;
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
@@ -11,13 +11,15 @@ use egui::{RichText, ScrollArea, TextEdit, Ui};
 use crate::editor::model::{Dialog, DocumentSource, FileChoice, FilePurpose, UiAction, file_name, folder_of};
 use crate::editor::ui::{Palette, widgets};
 
-/// The extensions of the files that can be opened. The flight recorder writes the last two.
-const ENDINGS: [&str; 3] = ["ron", "partial", "crashed"];
+/// The extensions of the files that can be opened. The last two are recordings that a game was still writing, or left
+/// when it crashed.
+const EXTENSIONS: [&str; 3] = ["ron", "partial", "crashed"];
 
 /// The names to list for `folder`: its subfolders and then the files that can be opened, without hidden ones.
 fn list(folder: &Path) -> Vec<String> {
     let entries = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    let is_known = |end: &OsStr| ENDINGS.iter().any(|known| end.eq_ignore_ascii_case(known));
+    let is_known = |end: &OsStr| EXTENSIONS.iter().any(|known| end.eq_ignore_ascii_case(known));
+    // The flag is true for a file, so that folders sort first.
     let shown = |path: PathBuf| match file_name(&path) {
         name if name.starts_with('.') => None,
         name if path.is_dir() => Some((false, format!("{name}{MAIN_SEPARATOR}"))),
@@ -44,7 +46,7 @@ pub fn show(choice: &mut FileChoice, ui: &mut Ui) -> Option<UiAction> {
     ui.add(egui::Label::new(refusal.unwrap_or_else(|| RichText::new(about).weak())).truncate());
     let mut chosen = folder_list(choice, ui);
     let field = ui.add(TextEdit::singleline(&mut choice.typed).desired_width(f32::INFINITY)).accessible_name("Path");
-    if std::mem::take(&mut choice.fresh) {
+    if std::mem::take(&mut choice.needs_focus) {
         widgets::select(ui, field.id, choice.selection().map(CCursor::new));
         field.request_focus();
     }
@@ -57,7 +59,7 @@ pub fn show(choice: &mut FileChoice, ui: &mut Ui) -> Option<UiAction> {
             ui.close();
         }
         if ui.button("System dialog…").on_hover_text("On Linux, this needs a desktop portal").clicked()
-            && let Some(path) = ask_the_system(choice, title)
+            && let Some(path) = native_dialog(choice, title)
         {
             choice.put(&path);
             chosen = true;
@@ -81,6 +83,7 @@ fn folder_list(choice: &mut FileChoice, ui: &mut Ui) -> bool {
         ScrollArea::vertical().auto_shrink(false).show_rows(ui, 21.0, choice.listed.1.len() + 1, |ui, rows| {
             ui.with_layout(egui::Layout::top_down_justified(egui::Align::Min), |ui| {
                 for row in rows {
+                    // Row 0 leads to the parent folder.
                     let name = row.checked_sub(1).map(|index| choice.listed.1[index].as_str());
                     let target =
                         name.map_or_else(|| folder.parent().unwrap_or(folder).into(), |name| folder.join(name));
@@ -99,11 +102,11 @@ fn folder_list(choice: &mut FileChoice, ui: &mut Ui) -> bool {
     chosen
 }
 
-/// Shows the system's file dialog, and blocks until it closes.
-fn ask_the_system(choice: &mut FileChoice, title: &str) -> Option<PathBuf> {
+/// Shows the operating system's file dialog, and blocks until it closes.
+fn native_dialog(choice: &mut FileChoice, title: &str) -> Option<PathBuf> {
     /// A dialog that fails to appear looks cancelled, so one that returns faster than this is taken to have failed.
     const AT_ONCE: Duration = Duration::from_millis(400);
-    let dialog = rfd::FileDialog::new().set_title(title).set_directory(&choice.listed.0).add_filter("RON", &ENDINGS);
+    let dialog = rfd::FileDialog::new().set_title(title).set_directory(&choice.listed.0).add_filter("RON", &EXTENSIONS);
     let asked = Instant::now();
     let path = match choice.purpose {
         FilePurpose::Open => dialog.pick_file(),
@@ -129,12 +132,12 @@ fn choose(choice: &mut FileChoice) -> Option<UiAction> {
     let (what, needed) = if opens { ("file", &*path) } else { ("folder", folder_of(&path)) };
     if !needed.exists() {
         choice.refusal = Some(format!("There is no {what} named “{}”.", file_name(needed)));
-        choice.fresh = true;
+        choice.needs_focus = true;
         return None;
     }
     Some(match choice.purpose.clone() {
         FilePurpose::Open => UiAction::open(DocumentSource::File(path)),
-        purpose if path.exists() => UiAction::Ask(Dialog::Replace(purpose, path)),
+        purpose if path.exists() => UiAction::OpenDialog(Dialog::Replace(purpose, path)),
         purpose => UiAction::Write(purpose, path),
     })
 }

@@ -1,4 +1,6 @@
-//! Draws the menu bar at the top of the window, with the document's title and the state of the run beside it.
+//! Draws the menu bar at the top of the window, with the document's title and the state of the game beside it. An entry
+//! only queues an action, or changes a setting. The *scene* is what the game starts from, and the *run* is the game as
+//! it is being played. An attached game, which runs in its own process, has no scene to save or rename things in.
 
 use egui::{Button, Response, Ui, vec2};
 
@@ -39,7 +41,8 @@ pub fn show(ui: &mut Ui, app: &mut AppContext, settings: &mut Settings, layouts:
     });
 }
 
-/// The text at the right of the bar: what the run is doing, its frame and its game time.
+/// The text at the right of the bar: what the run is doing, its frame and its game time. "Live" means that an attached
+/// game is running by itself.
 fn status(app: &AppContext) -> String {
     let snapshot = app.snapshot;
     let state = match (snapshot.status.activity, &snapshot.status.hit, &snapshot.position.next_call) {
@@ -103,6 +106,7 @@ fn edit(ui: &mut Ui, app: &mut AppContext, settings: &mut Settings) {
         labelled_entry(ui, app, &shortcuts::RENAME, shortcuts::RENAME.label, app.focus.selected.is_some());
     }
     entry(ui, app, &shortcuts::BOOKMARK);
+    // A tuned value is a field that was edited in the run but not in the scene.
     let tuned: Vec<Edit> = app.document.tuned().into_iter().map(|(_, edit)| edit.clone()).collect();
     if ui.add_enabled(!tuned.is_empty(), Button::new("Write tuned values to the scene")).clicked() {
         app.act(UiAction::EditScene("writing tuned values to the scene".into(), tuned));
@@ -124,11 +128,9 @@ fn edit(ui: &mut Ui, app: &mut AppContext, settings: &mut Settings) {
 fn view(ui: &mut Ui, app: &mut AppContext, settings: &mut Settings, layouts: &[Layout]) {
     ui.weak("Layouts");
     for layout in layouts {
-        if ui.button(&layout.name).clicked() {
-            app.act(UiAction::UseLayout(layout.clone()));
-        }
+        app.on_click(&ui.button(&layout.name), UiAction::UseLayout(layout.clone()));
     }
-    app.on_click(&ui.button("Save layout as…"), UiAction::Ask(Dialog::NameLayout(String::new())));
+    app.on_click(&ui.button("Save layout as…"), UiAction::OpenDialog(Dialog::NameLayout(String::new())));
     ui.separator();
     ui.menu_button("Panels", |ui| {
         for pane in Pane::ALL {

@@ -1,5 +1,6 @@
 //! Draws the transport bar under the menus. It has the buttons that run, pause and step the game, and the menus for
-//! speed, frame rate and jitter.
+//! speed, frame rate and jitter (random variation of dt). The last two, and the "Long frame" button, help to bring out
+//! bugs that depend on the frame rate.
 
 use egui::{Button, Ui, vec2};
 
@@ -27,6 +28,7 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
         let colors = Palette::of(ui);
         let label = if app.snapshot.is_paused() { "Run" } else { "Pause" };
         ui.spacing_mut().interact_size.y = 24.0;
+        // The editor is waiting for a game to attach to.
         if app.absence.is_some() {
             ui.disable();
         }
@@ -46,6 +48,7 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
         if !app.document.is_attached {
             pace(ui, app);
         }
+        // A long frame changes the history, which not every attached game can follow.
         if app.snapshot.status.can_be_rewritten {
             app.shortcut_button(ui, Button::new("Long frame"), "Long frame", &shortcuts::LONG_FRAME);
         }
@@ -62,13 +65,13 @@ fn pace(ui: &mut Ui, app: &mut AppContext) {
     let Pacing { speed, mut fps, jitter } = app.options.pacing;
     ui.weak("Speed").on_hover_text("How fast frames come. Their dts stay the same, and so does the game.");
     let speed = widgets::choice(ui, "Speed", speed, &SPEEDS).unwrap_or(speed);
-    let own = app.snapshot.game.timers.clock.fps;
+    let scene_fps = app.snapshot.game.timers.clock.fps;
     let menu = egui::ComboBox::from_id_salt("rate")
         .height(400.0)
         .close_behavior(egui::PopupCloseBehavior::CloseOnClickOutside);
-    let menu = menu.selected_text(format!("{} fps", words::number(fps.unwrap_or(own)))).show_ui(ui, |ui| {
+    let menu = menu.selected_text(format!("{} fps", words::number(fps.unwrap_or(scene_fps)))).show_ui(ui, |ui| {
         let before = fps;
-        ui.selectable_value(&mut fps, None, format!("The scene's {} fps", words::number(own)));
+        ui.selectable_value(&mut fps, None, format!("The scene's {} fps", words::number(scene_fps)));
         for rate in RATES {
             ui.selectable_value(&mut fps, Some(rate), format!("{rate} fps"));
         }

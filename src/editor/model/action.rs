@@ -1,5 +1,9 @@
-//! A `UiAction` is a request from a panel, a menu or a key, which the editor carries out at the end of the UI frame. A
-//! `Dialog` is a question that the editor asks the user; its answer is another action.
+//! A `UiAction` is a request from a panel, a menu or a key. Drawing code only borrows the editor's state, so it queues
+//! these, and the editor carries them out at the end of the UI frame. A `Dialog` is a question that the editor asks the
+//! user; its answer is another action.
+//!
+//! The *scene* is what the game starts from, and the *document* is the open scene with its file. The *run* is the game
+//! as it is being played.
 
 use std::path::PathBuf;
 
@@ -36,17 +40,20 @@ pub enum UiAction {
     Discard(Leaving),
     /// Opens the file browser.
     Browse(FilePurpose),
-    /// Saves the scene to its own file, and then closes the document if that was asked for.
-    Save(Option<Leaving>),
+    /// Saves the scene to its own file. `then` is what the user was doing when asked to save, such as quitting.
+    Save {
+        then: Option<Leaving>,
+    },
     /// Saves to this path without asking whether to replace a file that is there.
     Write(FilePurpose, PathBuf),
-    /// Goes on with a save, once the user has said whether the scene `keeps` the fields changed only in the run.
+    /// Resumes a save, once the user has said whether the scene `keeps` the *tuned* fields: those edited only in the
+    /// run.
     SettleTuned {
         keeps: bool,
         path: PathBuf,
         then: Option<Leaving>,
     },
-    Ask(Dialog),
+    OpenDialog(Dialog),
     /// Brings a panel to the front, opening it if it is closed.
     Reveal(Pane),
     UseLayout(Layout),
@@ -80,13 +87,16 @@ pub enum Dialog {
     ChangedOnDisk(PathBuf, Option<Leaving>),
     /// Offers the unsaved edits that a crashed editor left.
     Recover(Draft),
-    /// Asks why a finding is intended. The string is the reason typed so far.
+    /// Asks why a finding (a bug that a check has reported) is intended. The string is the reason typed so far.
     Intended(Box<FindingCard>, String),
+    /// Asks for a name under which to save the arrangement of the panels.
     NameLayout(String),
+    /// Asks which of several running games to attach to.
     ChooseGame(Vec<Listening>),
     /// Asks for a name. The string is the name typed so far.
     Name(Naming, String),
     /// Asks whether a save should include the fields that were changed only in the run.
     KeepTuned(PathBuf, Option<Leaving>),
+    /// Lists the keyboard shortcuts and the mouse gestures.
     Help,
 }

@@ -38,7 +38,7 @@ pub struct Settings {
     pub theme: Theme,
     /// The memory limit for the rewind history, in megabytes.
     pub history_mb: u32,
-    /// Whether checks run in the background.
+    /// Whether the editor keeps replaying the game in the background to look for bugs.
     pub keeps_checking: bool,
     /// The files that were recently opened or saved, latest first.
     pub recent: Vec<PathBuf>,
@@ -54,7 +54,7 @@ impl Default for Settings {
 impl Settings {
     pub fn note_recent(&mut self, path: &Path) {
         const KEPT: usize = 10;
-        // RON can hold only a path that is text.
+        // RON cannot store a path that is not valid UTF-8.
         let Some(path) = std::path::absolute(path).ok().filter(|path| path.to_str().is_some()) else { return };
         self.recent.retain(|other| *other != path);
         self.recent.insert(0, path);
@@ -62,13 +62,13 @@ impl Settings {
     }
 }
 
-/// `stem.ending`, or else the first of `stem-2.ending`, `stem-3.ending` and so on that is not in `folder` yet.
-fn free_path(folder: &Path, stem: &str, ending: &str) -> PathBuf {
-    let mut path = folder.join(format!("{stem}.{ending}"));
+/// `stem.extension`, or else the first of `stem-2.extension`, `stem-3.extension` and so on that is not in `folder` yet.
+fn free_path(folder: &Path, stem: &str, extension: &str) -> PathBuf {
+    let mut path = folder.join(format!("{stem}.{extension}"));
     let mut count = 1;
     while path.symlink_metadata().is_ok() {
         count += 1;
-        path = folder.join(format!("{stem}-{count}.{ending}"));
+        path = folder.join(format!("{stem}-{count}.{extension}"));
     }
     path
 }
@@ -82,30 +82,31 @@ impl ConfigFolder {
         Self { folder: folder.into() }
     }
 
-    /// The folder that `TICKSCOPE_CONFIG` names, or else `tickscope` in the system's config folder.
+    /// The folder that `TICKSCOPE_CONFIG` names, or else `tickscope` in the operating system's config folder.
     pub fn of_user() -> Self {
         let usual = || dirs::config_dir().map_or_else(|| ".tickscope".into(), |folder| folder.join("tickscope"));
         let named = std::env::var_os(FOLDER_VARIABLE).filter(|folder| !folder.is_empty());
         Self::at(named.map_or_else(usual, PathBuf::from))
     }
 
+    /// The folder in which unsaved edits are kept, in case the editor crashes.
     pub fn recovery_folder(&self) -> PathBuf {
         self.folder.join("recovery")
     }
 
     /// Reads the file `name`, or returns `None` if there is none. A file that cannot be read is renamed, so that the
     /// user can still repair it.
-    fn read_own<T>(&self, name: &str, read: impl FnOnce(&Path) -> Result<T>) -> Result<Option<T>> {
+    fn read_file<T>(&self, name: &str, read: impl FnOnce(&Path) -> Result<T>) -> Result<Option<T>> {
         let path = self.folder.join(name);
         path.exists().then(|| read(&path)).transpose().inspect_err(|_| {
-            // If this fails, `write_own` still does not write over the file.
+            // If this fails, `write_file` still does not write over the file.
             let _ = self.put_aside(name);
         })
     }
 
     /// Writes the file `name`. If the old one does not parse as a `T`, it is renamed first: the user may have edited it
     /// since the editor started.
-    fn write_own<T: Serialize + DeserializeOwned>(&self, name: &str, value: &T) -> Result<()> {
+    fn write_file<T: Serialize + DeserializeOwned>(&self, name: &str, value: &T) -> Result<()> {
         let path = self.folder.join(name);
         if path.is_file() && ron_file::read::<T>(&path).is_err() {
             self.put_aside(name)?;
@@ -121,19 +122,19 @@ impl ConfigFolder {
     }
 
     pub fn settings(&self) -> Result<Option<Settings>> {
-        self.read_own(SETTINGS, ron_file::read)
+        self.read_file(SETTINGS, ron_file::read)
     }
 
     pub fn save_settings(&self, settings: &Settings) -> Result<()> {
-        self.write_own(SETTINGS, settings)
+        self.write_file(SETTINGS, settings)
     }
 
     pub fn last_layout(&self) -> Result<Option<Layout>> {
-        self.read_own(LAST_LAYOUT, Layout::read)
+        self.read_file(LAST_LAYOUT, Layout::read)
     }
 
     pub fn save_last_layout(&self, layout: &Layout) -> Result<()> {
-        self.write_own(LAST_LAYOUT, layout)
+        self.write_file(LAST_LAYOUT, layout)
     }
 
     /// The window's last size in points, or `None` if that cannot be read, which is not worth a warning.
@@ -143,7 +144,7 @@ impl ConfigFolder {
     }
 
     pub fn save_window_size(&self, size: egui::Vec2) -> Result<()> {
-        self.write_own(WINDOW, &Window { version: VERSION, size: (size.x as u16, size.y as u16) })
+        self.write_file(WINDOW, &Window { version: VERSION, size: (size.x as u16, size.y as u16) })
     }
 
     pub fn user_layouts(&self) -> Vec<Result<Layout>> {

@@ -19,7 +19,7 @@ use crate::value::hash_text;
 use crate::{files, threads};
 
 /// How many changes the undo history keeps.
-const MOST_UNDONE: usize = 200;
+const UNDO_LIMIT: usize = 200;
 
 /// Where a document is loaded from.
 #[derive(Clone, Debug)]
@@ -31,7 +31,7 @@ pub enum DocumentSource {
     Draft(Draft),
 }
 
-/// Unsaved edits, as `recovery` keeps them on disk.
+/// Unsaved edits, as they are kept on disk to be recovered after a crash.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Draft {
     pub version: u32,
@@ -41,6 +41,7 @@ pub struct Draft {
     pub on_disk: u64,
     /// The edited scene, as RON.
     pub text: String,
+    /// Script text that was typed but not yet applied.
     #[serde(default, rename = "unapplied")]
     pub pending_scripts: PendingScripts,
     /// The path of the draft's own file, in the recovery folder.
@@ -65,6 +66,7 @@ pub struct Loaded {
 }
 
 impl Loaded {
+    /// Reads `source` and builds its world. `kinds` holds the entity and task types that the program has registered.
     pub fn from(source: &DocumentSource, kinds: &Kinds) -> Result<Self> {
         let text = |text: &str| files::decode("", text.as_bytes());
         let (title, path, decoded) = match source {
@@ -75,6 +77,7 @@ impl Loaded {
         };
         let on_disk = if let DocumentSource::Draft(draft) = source { draft.on_disk } else { hash_text(&decoded.text) };
         let file = path.as_ref().map_or_else(|| String::clone(&title), |path| path.display().to_string());
+        // Opening runs scripts, and the script engine recurses deeply.
         let opened = threads::on_large_stack(|| own_loop::open_text(&file, decoded, kinds))?;
         let warnings = opened.warnings();
         let Opened { recording, is_recording, world, .. } = opened;
@@ -108,7 +111,7 @@ struct UndoEntry {
     in_scene: Vec<Edit>,
     /// Identifies the drag that made the change. All changes of one drag share an entry.
     gesture: Option<u64>,
-    /// The document's restart count when the change was made.
+    /// The run in which the change was made, as `Document::run` numbers it.
     run: u64,
 }
 
@@ -116,7 +119,7 @@ struct UndoEntry {
 pub enum AfterUndo {
     /// Take these edits out of the run's history, or put them back. Each has the frame after which it was made.
     Rewrite(Vec<(u64, Edit)>),
-    /// Restart, because the change was made in an earlier run and so is part of what this one started from.
+    /// Restart, because the change was made in an earlier run and so is part of the scene that this run started from.
     Restart,
 }
 
@@ -127,7 +130,7 @@ pub struct Document {
     pub on_disk: u64,
     /// The recording that was opened, if the file was one.
     pub recording: Option<Recording>,
-    /// The run is that of a game in another process, whose own code says what it starts from.
+    /// Whether the game runs in another process. Its own code then sets it up, so there is no scene to edit or save.
     pub is_attached: bool,
     scene: Arc<Scene>,
     /// The scene as its file has it. It is `None` for a recovered draft and for an attached game.
@@ -135,7 +138,7 @@ pub struct Document {
     dirty: bool,
     undo: Vec<UndoEntry>,
     redo: Vec<UndoEntry>,
-    /// Counts restarts.
+    /// The number of restarts so far, which identifies the current run.
     run: u64,
 }
 
@@ -209,23 +212,24 @@ impl Document {
     /// Returns whether every scene edit could be applied.
     fn push(&mut self, label: String, in_run: Vec<(u64, Edit)>, mut in_scene: Vec<Edit>, gesture: Option<u64>) -> bool {
         let mut other_scene = self.scene.clone();
-        let wanted = in_scene.len();
-        if wanted > 0 {
+        let requested = in_scene.len();
+        if requested > 0 {
             let mut scene = Scene::clone(&self.scene);
             in_scene.retain(|edit| edit.apply_to_scene(&mut scene));
             other_scene = self.replace_scene(Arc::new(scene));
         }
-        let fits = in_scene.len() == wanted;
+        let all_applied = in_scene.len() == requested;
         self.redo.clear();
         match self.undo.last_mut().filter(|last| gesture.is_some() && last.gesture == gesture) {
             Some(last) => {
                 last.in_run.extend(in_run);
+                // Each step of a drag sets the same fields, so the latest edits supersede the earlier ones.
                 last.in_scene = in_scene;
             }
             None => self.undo.push(UndoEntry { label, other_scene, in_run, in_scene, gesture, run: self.run }),
         }
-        self.undo.drain(..self.undo.len().saturating_sub(MOST_UNDONE));
-        fits
+        self.undo.drain(..self.undo.len().saturating_sub(UNDO_LIMIT));
+        all_applied
     }
 
     /// The labels of what undo and redo would do.
@@ -268,13 +272,15 @@ impl Document {
             _ => None,
         };
         let mut tuned = Vec::new();
-        let mut settled = Vec::new();
+        // Going from the latest change back, only the first edit of a field counts. One that reached the scene is not
+        // tuned.
+        let mut seen = Vec::new();
         for entry in self.undo.iter().rev().filter(|entry| entry.run == self.run) {
-            settled.extend(entry.in_scene.iter().filter_map(field));
+            seen.extend(entry.in_scene.iter().filter_map(field));
             for (field, edit) in entry.in_run.iter().rev().filter_map(|(_, edit)| Some((field(edit)?, edit))) {
-                if !settled.contains(&field) {
+                if !seen.contains(&field) {
                     tuned.extend(self.scene.declares(&field.owner).then(|| (field.clone(), edit)));
-                    settled.push(field);
+                    seen.push(field);
                 }
             }
         }

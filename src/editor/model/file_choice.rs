@@ -11,10 +11,11 @@ pub enum FilePurpose {
     Open,
     /// Saves the scene, and then closes the document if that was asked for.
     SaveScene(Option<Leaving>),
-    /// Saves the whole state at the present frame.
+    /// Saves the game's whole state at the current frame, like a save game.
     SaveMoment,
+    /// Saves the dt and the input of every frame, so that the run can be replayed.
     SaveRecording,
-    /// Saves the shortest recording that reproduces this finding.
+    /// Saves the shortest recording that reproduces this finding (a bug that a check has reported).
     SaveRepro(Box<crate::debugger::FindingCard>),
 }
 
@@ -29,7 +30,7 @@ pub struct FileChoice {
     /// The folder that was last listed, and the folders and RON files in it.
     pub listed: (PathBuf, Vec<String>),
     /// Whether the text field should take the keyboard focus and reset its selection when it is next drawn.
-    pub fresh: bool,
+    pub needs_focus: bool,
 }
 
 /// `path` itself if it is a folder, or else its parent.
@@ -52,7 +53,7 @@ impl FileChoice {
             FilePurpose::SaveRepro(finding) => format!("{stem}-{}.ron", finding.kind),
         };
         let typed = folder.join(name).display().to_string();
-        Self { purpose, typed, folder, refusal: None, listed: Default::default(), fresh: true }
+        Self { purpose, typed, folder, refusal: None, listed: Default::default(), needs_focus: true }
     }
 
     /// The path that the typed text means, with surrounding quotes removed and `~/` expanded.
@@ -66,7 +67,7 @@ impl FileChoice {
     pub fn put(&mut self, path: &Path) {
         self.typed = if path.is_dir() { path.join("") } else { path.to_owned() }.display().to_string();
         self.folder = folder_of(path).into();
-        self.fresh = true;
+        self.needs_focus = true;
         self.refusal = None;
     }
 

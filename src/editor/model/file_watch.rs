@@ -25,16 +25,17 @@ impl FileWatch {
         let mut reported = stamp(path);
         // Without the thread, a change is still noticed when saving.
         let _ = std::thread::Builder::new().name("file watch".into()).spawn(move || {
-            let mut last = reported;
+            let mut previous = reported;
             while let Some(flag) = flag.upgrade() {
-                let now = stamp(&watched);
-                // A file that is still changing may be half written.
-                if now == last && now != reported && now.is_some() {
-                    reported = now;
+                let current = stamp(&watched);
+                // A stamp is the modification time and the length. It must hold for two polls, since a file that is
+                // still changing may be half written.
+                if current == previous && current != reported && current.is_some() {
+                    reported = current;
                     flag.store(true, Ordering::Relaxed);
                     ctx.request_repaint();
                 }
-                last = now;
+                previous = current;
                 std::thread::sleep(INTERVAL);
             }
         });

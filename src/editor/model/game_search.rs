@@ -1,5 +1,6 @@
 //! Searches in the background for a running game that has called `game.listen()`, and connects to it. The editor starts
-//! a search when it is asked to attach, and again when it loses the game.
+//! a search when it is asked to attach, and again when it loses the game, so a game that is rebuilt and restarted is
+//! picked up by itself.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -44,8 +45,8 @@ pub struct GameSearch {
 }
 
 /// Makes one attempt, and connects if exactly one game matches. Returns `None` if no game does.
-fn look(wanted: &WantedGame, ctx: &egui::Context) -> Result<Option<Found>> {
-    let (games, troubles): (Vec<_>, Vec<_>) =
+fn try_attach(wanted: &WantedGame, ctx: &egui::Context) -> Result<Option<Found>> {
+    let (games, errors): (Vec<_>, Vec<_>) =
         attach::list(&wanted.folder, wanted.game.as_deref())?.into_iter().partition(Result::is_ok);
     let mut games: Vec<Listening> =
         games.into_iter().flatten().filter(|game| !wanted.others.contains(&game.status.pid)).collect();
@@ -53,9 +54,11 @@ fn look(wanted: &WantedGame, ctx: &egui::Context) -> Result<Option<Found>> {
         return Ok(Some(Found::Several(games)));
     }
     let Some(game) = games.pop() else {
-        return troubles.into_iter().try_for_each(|trouble| trouble.map(drop)).map(|()| None);
+        return errors.into_iter().find_map(Result::err).map_or(Ok(None), Err);
     };
-    let again = if game.socket.starts_with(&wanted.folder) {
+    // A restarted game has a new process id and socket, so it will be sought by name. A socket outside the usual folder
+    // can only be found by its path.
+    let after_a_restart = if game.socket.starts_with(&wanted.folder) {
         let namesakes = attach::list(&wanted.folder, Some(&game.status.game))?.into_iter().flatten();
         let others = namesakes.map(|other| other.status.pid).filter(|pid| *pid != game.status.pid).collect();
         WantedGame { game: Some(game.status.game.clone()), others, ..wanted.clone() }
@@ -63,8 +66,9 @@ fn look(wanted: &WantedGame, ctx: &egui::Context) -> Result<Option<Found>> {
         wanted.clone()
     };
     let ctx = ctx.clone();
+    // egui draws twice for a request without a delay, and once is enough.
     let (scene, remote) = attach::connect(&game.socket, move || ctx.request_repaint_after(Duration::from_nanos(1)))?;
-    Ok(Some(Found::Attached(game, Box::new(scene), remote, again)))
+    Ok(Some(Found::Attached(game, Box::new(scene), remote, after_a_restart)))
 }
 
 impl GameSearch {
@@ -76,7 +80,7 @@ impl GameSearch {
         let failures = outbox.clone();
         let thread = threads::builder("game search").spawn(move || {
             while is_wanted.strong_count() > 0 {
-                let outcome = look(&wanted, &ctx);
+                let outcome = try_attach(&wanted, &ctx);
                 let is_over = matches!(outcome, Ok(Some(_)));
                 if let Some(found) = outcome.unwrap_or_else(|error| Some(Found::Trouble(error.to_string()))) {
                     let _ = outbox.send(found);

@@ -65,7 +65,8 @@ impl Pane {
     }
 }
 
-/// A part of a layout. Each child of a row or a column has a weight, which sets its share of the space.
+/// A part of a layout. The number beside each child of a row or a column is its share of the space, relative to its
+/// siblings.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 enum Node {
     Row(Vec<(f32, Node)>),
@@ -87,9 +88,9 @@ pub struct Layout {
 
 impl Default for Layout {
     fn default() -> Self {
-        let plain =
+        let all_as_tabs =
             Self { version: VERSION, name: String::new(), root: Node::Tabs(Pane::ALL.into()), front: Vec::new() };
-        Self::built_in().next().unwrap_or(plain)
+        Self::built_in().next().unwrap_or(all_as_tabs)
     }
 }
 
@@ -97,8 +98,8 @@ impl Node {
     /// Collects this node's panes into `panes`. Fails if a pane is listed twice or a share is out of range.
     fn check(&self, panes: &mut Vec<Pane>) -> Result<(), String> {
         match self {
-            Self::Tabs(own) => {
-                for pane in own {
+            Self::Tabs(listed) => {
+                for pane in listed {
                     if panes.contains(pane) {
                         return Err(format!("`{pane:?}` is listed twice"));
                     }

@@ -1,5 +1,6 @@
-//! Supports the dialog that names a new entity, task or script kind, or renames one. It validates and suggests names,
-//! and finds the scripts and rules that still use an old name.
+//! Supports the dialog that names a new entity, task or scripted *kind* (a type of entity or task), or renames one. It
+//! validates and suggests names. Renaming does not rewrite code, so it also finds the scripts and the *rules*
+//! (expressions that must always hold) that still use an old name.
 
 use crate::debugger::{CodeLine, HELPERS, Outline};
 use crate::scene::Scene;
@@ -26,12 +27,13 @@ impl Naming {
         }
     }
 
-    /// Why `name` cannot be used, or `None` if it can.
+    /// Why `name` cannot be used, or `None` if it can. `outline` lists the kinds that exist.
     pub fn objection(&self, name: &str, scene: &Scene, outline: &Outline) -> Option<String> {
         let is_kind = matches!(self, Self::Script { .. } | Self::Rename { is_kind: true, .. });
         let is_taken = if is_kind { outline.has(name) } else { scene.declares(name) };
+        // `.`, `#` and `*` have meanings in `player.x`, `rock#3` and `Enemy*`, and the others would need escaping.
         match name.chars().find(|c| ".#*\"\\".contains(*c) || c.is_control()) {
-            Some(sign) => Some(format!("A name cannot hold `{}`.", sign.escape_debug())),
+            Some(forbidden) => Some(format!("A name cannot hold `{}`.", forbidden.escape_debug())),
             None => is_taken.then(|| format!("`{name}` is taken.")),
         }
     }
@@ -45,16 +47,16 @@ pub fn free_name(scene: &Scene, wanted: &str) -> String {
     names.find(|name| !scene.declares(name)).unwrap_or(stem.clone())
 }
 
-/// The lines of scripts that have `name` in quotes, alone or as the start of a copy's name.
+/// The lines of scripts that have `name` in quotes, alone or as the start of a numbered copy such as `rock#3`.
 pub fn scripts_using(scene: &Scene, name: &str) -> Vec<CodeLine> {
     let quoted = [format!("\"{name}\""), format!("\"{name}#"), format!("`{name}`"), format!("`{name}#")];
     let helpers = Name::from(HELPERS);
-    let mut spots = Vec::new();
+    let mut found = Vec::new();
     for (kind, source) in scene.about.scripts.iter().chain([(&helpers, &scene.about.helpers)]) {
         let lines = (1..).zip(source.split('\n')).filter(|(_, line)| quoted.iter().any(|text| line.contains(text)));
-        spots.extend(lines.map(|(number, _)| CodeLine::Script(kind.clone(), number)));
+        found.extend(lines.map(|(number, _)| CodeLine::Script(kind.clone(), number)));
     }
-    spots
+    found
 }
 
 /// The names of the scene's rules that mention `name`. Whole words are matched, since a rule needs no quotes around it.

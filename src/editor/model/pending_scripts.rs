@@ -1,5 +1,9 @@
-//! Holds the script text that has been typed in the Script panel but not yet applied to the run. It also converts
-//! between a script as the scene file has it, indented inside RON, and as the panel shows it, without that indentation.
+//! Holds the script text that has been typed in the Script panel but not yet applied to the running game. It also
+//! converts between a script as the scene file has it, indented inside RON, and as the panel shows it, without that
+//! indentation.
+//!
+//! Each script belongs to a *kind*, a type of entity or task, and the `Outline` lists the kinds that the game is
+//! running. The functions that all scripts share are treated as the script of a kind named `HELPERS`.
 
 use std::collections::BTreeMap;
 
@@ -22,7 +26,7 @@ fn source<'a>(outline: &'a Outline, kind: &str) -> &'a str {
     if kind == HELPERS {
         return &outline.helpers;
     }
-    outline.scripts().find(|(own, _)| *own == kind).map_or("", |(_, script)| script)
+    outline.scripts().find(|(name, _)| *name == kind).map_or("", |(_, script)| script)
 }
 
 /// The running script of `kind` as the Script panel shows it, and the number of leading lines that the panel hides.

@@ -1,7 +1,7 @@
 //! Keeps unsaved edits on disk as a draft, which the editor offers to recover at the next start after a crash.
 //!
-//! Each editor holds a lock beside its draft. The system lets go of it when the process ends, however it ends, so a
-//! draft whose lock is free has no owner.
+//! Each editor holds a lock beside its draft. The operating system releases it when the process ends, however it ends,
+//! so a draft whose lock is free was left by a crash.
 
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
@@ -19,7 +19,7 @@ pub struct Recovery {
     file: PathBuf,
     lock: Option<File>,
     /// The scene and the typed scripts that the draft holds, and when it was written.
-    kept: Option<(Arc<Scene>, PendingScripts, Instant)>,
+    written: Option<(Arc<Scene>, PendingScripts, Instant)>,
 }
 
 fn lock_path(draft: &Path) -> PathBuf {
@@ -44,7 +44,7 @@ pub fn orphan(folder: &Path) -> Option<Draft> {
 impl Recovery {
     pub fn new(folder: &Path) -> Self {
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
-        Self { file: folder.join(format!("{now}-{}.ron", std::process::id())), lock: None, kept: None }
+        Self { file: folder.join(format!("{now}-{}.ron", std::process::id())), lock: None, written: None }
     }
 
     /// Writes the draft if the document has changed, and removes it once nothing is unsaved.
@@ -55,7 +55,9 @@ impl Recovery {
             self.clear();
             return Ok(());
         }
-        if let Some((_, typed, since)) = self.kept.as_ref().filter(|(scene, ..)| Arc::ptr_eq(scene, document.scene())) {
+        if let Some((scene, typed, since)) = &self.written
+            && Arc::ptr_eq(scene, document.scene())
+        {
             if typed == pending_scripts {
                 return Ok(());
             }
@@ -64,7 +66,7 @@ impl Recovery {
                 return Ok(());
             }
         }
-        self.kept = Some((document.scene().clone(), pending_scripts.clone(), Instant::now()));
+        self.written = Some((document.scene().clone(), pending_scripts.clone(), Instant::now()));
         let draft = Draft {
             version: VERSION,
             title: document.title.clone(),
@@ -83,7 +85,7 @@ impl Recovery {
 
     /// Deletes this editor's draft, if it has written one.
     pub fn clear(&mut self) {
-        if self.kept.take().is_some() {
+        if self.written.take().is_some() {
             self.lock = None;
             forget(&self.file);
         }

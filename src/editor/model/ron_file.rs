@@ -10,7 +10,8 @@ use crate::files;
 use crate::scene::{SceneText, check_version};
 use crate::value::{expect_end, from_value};
 
-/// Reads RON as leniently as a scene is read, with errors at their line and column.
+/// Parses `text` with the scene parser, which forgives such things as the case of a name, since users edit these files
+/// by hand. An error gives `file`, the line and the column.
 pub fn read_text<T: DeserializeOwned>(file: &str, text: &str) -> Result<T> {
     let (source, value) = SceneText::parse(file, text.into(), 0, files::LineEnds::default())?;
     expect_end(text, source.end).map_err(|error| source.syntax(&error))?;

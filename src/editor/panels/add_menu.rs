@@ -22,7 +22,7 @@ pub fn menu(ui: &mut Ui, app: &mut AppContext, label: &str, is_task: bool) {
             let mut names =
                 (1..u32::MAX).map(|number| if number == 1 { stem.into() } else { format!("{stem}{number}") });
             let name = names.find(|name: &String| !outline.has(name)).unwrap_or_default();
-            app.act(UiAction::Ask(Dialog::Name(Naming::Script { is_task }, name)));
+            app.act(UiAction::OpenDialog(Dialog::Name(Naming::Script { is_task }, name)));
         }
     });
     menu.response.accessible_name(label);
@@ -32,8 +32,8 @@ pub fn menu(ui: &mut Ui, app: &mut AppContext, label: &str, is_task: bool) {
 fn add(app: &mut AppContext, kind: &KindOutline, is_task: bool) {
     // A script seldom has defaults, so the new one copies the state of the first of its kind in the scene.
     let scene = app.document.scene();
-    let first = scene.setup.declared().find(|(_, own, _)| **own == kind.name);
+    let first = scene.setup.declared().find(|(_, kind_name, _)| **kind_name == kind.name);
     let state = first.map(|(.., state)| state.clone()).unwrap_or_default();
     let naming = Naming::Member { kind: kind.name.clone(), state, is_task };
-    app.act(UiAction::Ask(Dialog::Name(naming, free_name(scene, &kind.name.to_lowercase()))));
+    app.act(UiAction::OpenDialog(Dialog::Name(naming, free_name(scene, &kind.name.to_lowercase()))));
 }

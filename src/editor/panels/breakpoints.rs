@@ -1,5 +1,6 @@
-//! The Breakpoints panel lists the breakpoints, and has a form for adding one. It edits the list in the debugger's
-//! options, which the editor then sends to the debugger.
+//! The Breakpoints panel lists the breakpoints, and has a form for adding one. They stop the game on events, such as a
+//! field changing, an entity being spawned, or a *rule* (an expression that must always hold) being broken. The panel
+//! edits the list in the debugger's options, which the editor then sends to the debugger.
 
 use std::collections::BTreeSet;
 
@@ -61,23 +62,26 @@ fn optional_query(text: &str) -> Result<Option<Query>, String> {
     if text.is_empty() {
         return Ok(None);
     }
+    // A rule is just a named expression. The script compiler recurses deeply, so it needs the large stack.
     threads::on_large_stack(|| Rule { name: "".into(), holds: text.into() }.compile(&Catalog::default()))
         .map_err(|error| format!("`{text}`: {}", error.message()))?;
     Ok(Some(Query(text.into())))
 }
 
 /// A warning if `condition` names something unknown, which is more likely misspelt than yet to be spawned.
-fn doubt_about(app: &AppContext, condition: &Condition) -> Option<String> {
+fn unknown_name_warning(app: &AppContext, condition: &Condition) -> Option<String> {
     let name = condition.subject()?.as_str();
     let of_a_field = matches!(condition, Condition::Changes(_) | Condition::Crosses(..));
     let snapshot = app.snapshot;
+    // `rock#3` is a numbered copy of `rock`, and `Enemy*` means every entity of the kind (type) `Enemy`.
     let stem = name.split(['#', '*']).next().unwrap_or(name);
     let declared = app.document.scene().setup.entities.iter().map(|entity| &entity.name);
-    let living = snapshot.game.entities.rows.iter().map(|row| &row.info.actor.name);
+    let alive = snapshot.game.entities.rows.iter().map(|row| &row.info.actor.name);
     let tasks = snapshot.game.tasks.iter().map(|task| &task.info.actor.name);
+    // A field belongs to an entity, so there a kind counts only with its `*`.
     let kinds =
         snapshot.game.outline.kinds.iter().map(|kind| &kind.name).filter(|_| !of_a_field || name.ends_with('*'));
-    let known: BTreeSet<&str> = declared.chain(living).chain(tasks).chain(kinds).map(Name::as_str).collect();
+    let known: BTreeSet<&str> = declared.chain(alive).chain(tasks).chain(kinds).map(Name::as_str).collect();
     let is_known = known.contains(name) || known.contains(stem) || app.document.scene().declares(stem);
     (!is_known).then(|| format!("The breakpoint is set, but on an {}", words::unknown("name", name, known)))
 }
@@ -167,8 +171,8 @@ impl BreakpointsPanel {
         };
         let made = (submitted || is_added).then(made);
         if let Some(breakpoint) = app.accept(made) {
-            if let Some(doubt) = doubt_about(app, &breakpoint.condition) {
-                app.act(UiAction::Notify(Level::Warning, doubt));
+            if let Some(warning) = unknown_name_warning(app, &breakpoint.condition) {
+                app.act(UiAction::Notify(Level::Warning, warning));
             }
             app.options.breakpoints.retain(|other| other.condition != breakpoint.condition);
             app.options.breakpoints.push(breakpoint);
@@ -201,6 +205,8 @@ impl BreakpointsPanel {
             ConditionKind::Breaks => {
                 let text = self.subject.trim();
                 let rules = &app.document.scene().about.rules;
+                // The text names one of the scene's rules, or may be empty if there is only one. Otherwise it must look
+                // like an expression, which becomes the rule.
                 let listed = rules.iter().find(|rule| rule.name == text || (text.is_empty() && rules.len() == 1));
                 if listed.is_none() && !text.contains(['(', '<', '>', '=']) {
                     return Err(words::unknown("rule", text, rules.iter().map(|rule| rule.name.as_str())));

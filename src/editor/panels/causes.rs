@@ -17,6 +17,7 @@ pub fn show(ui: &mut Ui, app: &mut AppContext, field: &FieldAddress) {
             app.focus.question = None;
         }
         ui.with_layout(egui::Layout::left_to_right(egui::Align::Center), |ui| {
+            // `LIFE` is a special path that asks about spawning and killing, and an empty path means every field.
             let title = match field.path.as_str() {
                 LIFE => "Who spawned or killed it".into(),
                 "" => "Who changed it".into(),
@@ -42,7 +43,8 @@ pub fn show(ui: &mut Ui, app: &mut AppContext, field: &FieldAddress) {
     });
 }
 
-/// Draws one write, with buttons that go to its moment and open its line. A click on the row lists the call's reads.
+/// Draws one write, with buttons that go to it in time and open its line. A click on the row lists the call's reads. A
+/// write with no call was an edit from outside the game.
 fn row(ui: &mut Ui, app: &mut AppContext, entry: &CauseRow) {
     let colors = Palette::of(ui);
     let who = entry.call.as_ref().map_or("an edit", |(call, _)| call);
@@ -99,6 +101,8 @@ fn statements(ui: &mut Ui, app: &mut AppContext, entry: &CauseRow) {
     }
     let Some(arguments) = &entry.debug_arguments else { return };
     let file = app.document.path.as_ref().map_or("run.ron".into(), |path| path.display().to_string());
+    // A game on tickscope's own loop, whose setup can be edited, takes commands as arguments. Others take them from an
+    // environment variable.
     let command = if app.abilities().edits_setup {
         format!("cargo run -- debug '{file}' {arguments}")
     } else {
@@ -109,7 +113,8 @@ fn statements(ui: &mut Ui, app: &mut AppContext, entry: &CauseRow) {
     }
 }
 
-/// Lists what the call at `moment` read. A click on a value goes to that moment, and asks who had changed the value.
+/// Lists what a call read. `moment` is the point in the run just before that call. A click on a value goes there, and
+/// asks who had changed the value.
 fn reads(ui: &mut Ui, app: &mut AppContext, moment: Moment) {
     match app.snapshot.selection.reads.as_deref().map(Vec::as_slice) {
         None => drop(ui.weak("Replaying…")),

@@ -41,6 +41,7 @@ pub fn show(
     keeps_escape: bool,
 ) -> (TextEditOutput, Option<usize>) {
     let colors = Palette::of(ui);
+    // This reserves a place behind the text for the highlights, whose positions are known only after layout.
     let backdrop = ui.painter().add(Shape::Noop);
     let room = ui.available_size();
     let mut layouter =
@@ -80,9 +81,10 @@ pub fn show(
             clicked = clicked.or(response.on_hover_cursor(egui::CursorIcon::PointingHand).clicked().then_some(index));
         }
     }
-    // The matches are not painted in a frame in which the text changed, since their positions are out of date.
-    let near = marks.found.all.iter().enumerate().skip(marks.found.present.saturating_sub(100)).take(200);
-    for (nth, found) in near.filter(|_| !output.response.changed()) {
+    // Only the 200 matches around the current one are painted, and none in a frame in which the text changed, since
+    // their positions are then out of date.
+    let nearby_matches = marks.found.all.iter().enumerate().skip(marks.found.present.saturating_sub(100)).take(200);
+    for (nth, found) in nearby_matches.filter(|_| !output.response.changed()) {
         let [from, to] =
             [found.start, found.end].map(|at| output.galley.pos_from_cursor(cursor_at(output.galley.text(), at)));
         let rect = from.union(to).translate(origin);
@@ -114,13 +116,14 @@ fn select(ui: &Ui, id: Id, text: &str, bytes: &Range<usize>) {
 /// The state of automatic indentation and completion. Call `before` ahead of drawing the text field, and then `after`.
 #[derive(Default)]
 pub struct TypingAids {
+    /// The completions in the popup, which is closed while there are none.
     offers: Vec<Completion>,
     /// The byte position of the cursor when those were made.
     offered_at: usize,
     /// The index of the highlighted completion.
     chosen: usize,
     /// Whether Ctrl+Space was pressed in this UI frame.
-    is_asked: bool,
+    is_requested: bool,
 }
 
 impl TypingAids {
@@ -143,7 +146,7 @@ impl TypingAids {
         if !ui.memory(|memory| memory.has_focus(id)) {
             return;
         }
-        self.is_asked = ui.input_mut(|input| input.consume_key(Modifiers::COMMAND, Key::Space));
+        self.is_requested = ui.input_mut(|input| input.consume_key(Modifiers::COMMAND, Key::Space));
         // Only the first typing event of a UI frame is handled, since a later one would be applied ahead of the text
         // before it. A bracket comes both as a key and as text, so its key event is skipped.
         let is_typed = |event: &Event| match event {
@@ -201,11 +204,11 @@ impl TypingAids {
         offer: impl FnOnce(&str, usize, bool) -> Vec<Completion>,
     ) {
         let id = output.response.id;
-        let is_asked = std::mem::take(&mut self.is_asked);
+        let is_requested = std::mem::take(&mut self.is_requested);
         let cursor = selection(ui, id, text).filter(Range::is_empty).map(|range| range.start);
         match cursor {
-            Some(at) if output.response.changed() || is_asked => {
-                self.offers = offer(text, at, is_asked);
+            Some(at) if output.response.changed() || is_requested => {
+                self.offers = offer(text, at, is_requested);
                 self.offered_at = at;
                 self.chosen = 0;
             }

@@ -18,6 +18,7 @@ fn brief(value: Option<&Value>) -> String {
 }
 
 pub fn show(ui: &mut Ui, app: &mut AppContext) {
+    // The debugger compares the runs only while this panel asks it to.
     app.view.compare = true;
     let Some(ghost) = app.ghost() else {
         let hint = "Rewind, change a sort, a tier, a field or a script, and run on. \
@@ -25,7 +26,7 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
         return widgets::placeholder(ui, hint);
     };
     let colors = Palette::of(ui);
-    let other = ghost.label.as_str();
+    let ghost_label = ghost.label.as_str();
     let (title, shared) = match ghost.kind {
         GhostKind::WhatIf => ("What if", "dts and input"),
         GhostKind::Preview => ("Preview", "dts and input"),
@@ -52,7 +53,7 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
             let what = match difference {
                 Some(Difference { field, kind, real, ghost }) => {
                     let field = field.title(kind);
-                    format!("gives `{field}` {}, and {} {other}", brief(real.as_ref()), brief(ghost.as_ref()))
+                    format!("gives `{field}` {}, and {} {ghost_label}", brief(real.as_ref()), brief(ghost.as_ref()))
                 }
                 None => "draws something else".into(),
             };
@@ -73,7 +74,7 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
     };
     ui.spacing_mut().item_spacing.y = 0.0;
     let (_, heading) = ui.allocate_space(egui::vec2(ui.available_width(), ROW));
-    let headings: [&str; 3] = [&format!("At frame {frame}"), "Now", &widgets::sentence(other)];
+    let headings: [&str; 3] = [&format!("At frame {frame}"), "Now", &widgets::sentence(ghost_label)];
     cells(ui, heading, headings, &theme::SMALL, [colors.weak; 3]);
     ScrollArea::vertical().auto_shrink(false).show_rows(ui, ROW, differences.len(), |ui, rows| {
         for Difference { field, kind, real, ghost } in &differences[rows] {
@@ -89,6 +90,7 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
     });
 }
 
+/// Paints the three columns of one row: the field, its value in the real run, and its value in the ghost.
 fn cells(ui: &Ui, rect: egui::Rect, texts: [&str; 3], font: &egui::FontId, colors: [egui::Color32; 3]) {
     for ((text, color), column) in texts.into_iter().zip(colors).zip(COLUMNS.windows(2)) {
         let at = pos2(rect.left() + rect.width() * column[0], rect.center().y);

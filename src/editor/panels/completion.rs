@@ -6,7 +6,8 @@ use std::collections::BTreeMap;
 use super::context::AppContext;
 use crate::value::Value;
 
-/// The scripting manual. The built-in function names are taken from the first column of its tables.
+/// The scripting manual. The built-in function names are taken from the first column of its tables, so that there is no
+/// second list to keep up to date.
 const MANUAL: &str = include_str!("../../../docs/scripts.md");
 const MOST_OFFERED: usize = 8;
 
@@ -32,21 +33,23 @@ fn functions<'a>(sources: impl Iterator<Item = &'a str>) -> impl Iterator<Item =
     let listed = cells.flat_map(|cell| cell.split('`').skip(1).step_by(2));
     let defined =
         sources.flat_map(|source| source.split("fn ").skip(1)).filter_map(|rest| Some(&rest[..=rest.find(')')?]));
+    // A bare name counts, as does a name followed by arguments.
     let is_a_function = |text: &&str| {
         !first_word(text).is_empty() && text[first_word(text).len()..].chars().next().is_none_or(|next| next == '(')
     };
     defined.chain(listed).filter(is_a_function)
 }
 
-/// The field names of `kind`, or of every kind if it is `None`. They come from the scene's states, the selection's
-/// state, and the `defaults` and `this.name` uses in scripts. `text` is the script that is being edited.
+/// The field names of `kind` (a type of entity or task), or of every kind if it is `None`. They come from the scene's
+/// states, the selection's state, and the `defaults` and `this.name` uses in scripts. `text` is the script that is
+/// being edited.
 fn fields(app: &AppContext, kind: Option<&str>, text: &str) -> Vec<String> {
     let scene = app.document.scene();
     let declared = scene.setup.declared().map(|(_, kind, state)| (kind, state));
     let selected = app.snapshot.selection.inspected.iter().map(|inspected| (&inspected.actor.kind, &inspected.state));
     let states = declared
         .chain(selected)
-        .filter(|(own, state)| kind.is_none_or(|kind| *own == kind) && matches!(state, Value::Struct(_)));
+        .filter(|(state_kind, state)| kind.is_none_or(|kind| *state_kind == kind) && matches!(state, Value::Struct(_)));
     let sources = scene.about.scripts.values().filter(|_| kind.is_none()).map(smol_str::SmolStr::as_str).chain([text]);
     let used = sources.flat_map(fields_in).map(str::to_owned);
     states.flat_map(|(_, state)| state.children().map(|(name, _)| name.to_string())).chain(used).collect()
@@ -54,10 +57,10 @@ fn fields(app: &AppContext, kind: Option<&str>, text: &str) -> Vec<String> {
 
 /// The fields that a script uses as `this.name`, or gives a value in its `defaults`.
 fn fields_in(source: &str) -> impl Iterator<Item = &str> {
-    let is_before = |text: &str, sign: char| text[first_word(text).len()..].starts_with(sign);
+    let word_is_followed_by = |text: &str, sign: char| text[first_word(text).len()..].starts_with(sign);
     let defaults = source.split_once("fn defaults").and_then(|(_, rest)| rest.split("fn ").next()).unwrap_or_default();
-    let keys = defaults.split(['{', ',']).map(str::trim_start).filter(move |entry| is_before(entry, ':'));
-    source.split("this.").skip(1).filter(move |rest| !is_before(rest, '(')).chain(keys).map(first_word)
+    let keys = defaults.split(['{', ',']).map(str::trim_start).filter(move |entry| word_is_followed_by(entry, ':'));
+    source.split("this.").skip(1).filter(move |rest| !word_is_followed_by(rest, '(')).chain(keys).map(first_word)
 }
 
 /// The completions for `text`, the script of `kind`, with the cursor at byte `at`. Unless the user `asked` with
@@ -67,6 +70,7 @@ pub fn offers(app: &AppContext, kind: &str, text: &str, at: usize, asked: bool) 
     let word = &text[before.len()..at];
     let owner = before.strip_suffix('.');
     let line = before.rsplit('\n').next().unwrap_or_default();
+    // Nothing is offered in a comment or a string, after the point of a number, or in the middle of a word.
     let is_code = !line.contains("//") && line.matches('"').count().is_multiple_of(2);
     let is_a_number = owner.is_some_and(|owner| {
         owner.rsplit(|c| !is_in_a_word(c)).next().is_some_and(|last| last.starts_with(char::is_numeric))
@@ -77,6 +81,7 @@ pub fn offers(app: &AppContext, kind: &str, text: &str, at: usize, asked: bool) 
     }
     // The word being typed is cut out, so that it is not offered as a completion of itself.
     let rest = [before, &text[at..]].concat();
+    // This maps the text that would be completed to its label in the popup.
     let mut labels = BTreeMap::<String, String>::new();
     if let Some(owner) = owner {
         let names = fields(app, owner.ends_with("this").then_some(kind), &rest);
@@ -86,6 +91,7 @@ pub fn offers(app: &AppContext, kind: &str, text: &str, at: usize, asked: bool) 
             labels.entry(format!("{}(", first_word(function))).or_insert_with(|| function.into());
         }
     }
+    // A word that is already complete needs no popup.
     if labels.contains_key(word) && !word.is_empty() && !asked {
         return Vec::new();
     }

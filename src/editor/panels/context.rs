@@ -30,19 +30,19 @@ pub struct PanelFocus {
     pub selected: Option<Name>,
     /// The path of the selection's field whose writes the "Who changed" list shows.
     pub question: Option<Name>,
-    /// The moment before the call whose reads are listed.
+    /// The point in the run just before the call (one run of some game code) whose reads the inspector lists.
     pub reads_at: Option<Moment>,
     pub plots: Vec<Query>,
     pub watches: Vec<Query>,
     pub bookmarks: BTreeSet<u64>,
-    /// The finding that is marked in the other panels.
+    /// The finding (a bug that a check has reported) that the user has selected, which the other panels mark.
     pub finding: Option<FindingCard>,
     /// The other frame pacing that is being played as a ghost (a second run, drawn in outline), and the frame at which
     /// playback pauses.
     pub pace: Option<(OtherPace, u64)>,
     /// The line that the Script panel is to open.
     pub line_of_code: Option<CodeLine>,
-    /// The kind that the Table panel lists.
+    /// The kind (type) of entity that the Table panel lists.
     pub table: Option<Name>,
     /// The frame whose long dt the user clicked. The Cost panel then shows the frame before it.
     pub spike: Option<u64>,
@@ -65,6 +65,7 @@ impl PanelFocus {
 }
 
 pub struct AppContext<'a> {
+    /// The debugger's latest report of the game, at the point in time that is shown.
     pub snapshot: &'a Snapshot,
     pub debugger: &'a Debugger,
     pub document: &'a Document,
@@ -132,8 +133,8 @@ impl<'a> AppContext<'a> {
         self.options.pacing.fps.unwrap_or(self.snapshot.game.timers.clock.fps)
     }
 
-    /// Makes a change to the game's setup, such as a sort or a script, in both the run and the scene. `label` is for
-    /// undo.
+    /// Makes a change to the game's setup, such as a task's order or a script, in both the run and the scene. `label`
+    /// is for undo.
     pub fn change(&mut self, label: impl Into<String>, edit: Edit) {
         self.send_edits(label, vec![edit], EditScope::RunAndScene);
     }
@@ -227,10 +228,10 @@ impl<'a> AppContext<'a> {
         }
     }
 
-    /// A task has the same colour in every panel. Those that the scene declares take the colours in turn, and those
-    /// added by the game share the rest.
+    /// The colour of a task, which is the same in every panel. Tasks that the scene declares take the palette's colours
+    /// in turn. Those that the game adds pick by hash from the colours left over, or from all if none are.
     pub fn task_color(&self, colors: &Palette, name: &Name) -> Color32 {
-        let all = colors.own_tasks().len();
+        let all = colors.game_tasks().len();
         let declared = || self.document.scene().setup.tasks.iter().filter(|task| Builtin::named(&task.name).is_none());
         let nth = declared().position(|task| task.name == *name).unwrap_or_else(|| {
             let taken = Some(declared().count()).filter(|taken| *taken < all).unwrap_or(0);

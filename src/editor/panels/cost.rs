@@ -1,5 +1,5 @@
 //! The Cost panel shows how long the calls of one frame take (a call is one run of a task's, a system's or an entity's
-//! code), by kind and by entity. The debugger measures them by replaying the frame.
+//! code), by kind (type) and by entity. The debugger measures them by replaying the frame.
 
 use std::time::Duration;
 
@@ -23,11 +23,11 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
     ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
         ui.label(format!("The calls of frame {} take {}", costs.frame, widgets::duration(costs.total)))
             .on_hover_text("The frame is replayed five times, and each call's shortest time counts");
-        if let Some(text) = beside_the_timeline(app, costs, spike) {
+        if let Some(text) = compare_with_timeline(app, costs, spike) {
             widgets::paragraph(ui, &text, &theme::SMALL, if spike.is_some() { colors.amber } else { colors.weak });
         }
         ui.spacing_mut().item_spacing.y = 0.0;
-        // Where entities have no code, each kind is one system, and the two lists are the same.
+        // In an ECS such as Bevy only systems have code, so the two lists would be the same.
         let lists = [("By kind", &costs.by_kind, true), ("By entity or task", &costs.by_entity, false)];
         let only_systems = [("By system", &costs.by_entity, false)];
         for &(heading, list, is_by_kind) in if app.abilities().entities_have_code { &lists[..] } else { &only_systems }
@@ -41,8 +41,9 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
     });
 }
 
-/// Accounts for any difference between these costs and what the timeline says of the frame.
-fn beside_the_timeline(app: &AppContext, costs: &Costs, spike: Option<u64>) -> Option<String> {
+/// A sentence that relates these replayed costs to the times that were measured before: a task that was much slower
+/// then, or else whether the calls explain the frame's dt. `spike` is the late frame that the user clicked, if any.
+fn compare_with_timeline(app: &AppContext, costs: &Costs, spike: Option<u64>) -> Option<String> {
     let as_duration = |dt| Duration::try_from_secs_f64(seconds(dt)).unwrap_or_default();
     let record = app.debugger.records.get(&costs.frame);
     let slowest = record.and_then(|record| record.costs.iter().max_by_key(|(_, cost)| *cost));
@@ -71,6 +72,7 @@ fn beside_the_timeline(app: &AppContext, costs: &Costs, spike: Option<u64>) -> O
 /// Draws one cost, over a bar for its share of the frame. A click goes to the costliest of its calls.
 fn row(ui: &mut Ui, app: &mut AppContext, costs: &Costs, cost: &Cost, is_by_kind: bool) {
     let who = if is_by_kind { cost.who.group().to_string() } else { cost.who.title() };
+    // A hook is the method that was called, such as `update`. A task has only `run`, which is not worth naming.
     let hook = if cost.hook == Hook::Run { String::new() } else { format!(", {}", cost.hook.name()) };
     let times = if cost.calls > 1 { format!(" ×{}", widgets::grouped(cost.calls)) } else { String::new() };
     let colors = Palette::of(ui);

@@ -1,6 +1,9 @@
-//! The Entities panel lists the entities in their order, or as a tree, to filter, select, reorder and edit. It asks the
-//! debugger only for the rows around those that are visible, so the list can be very long. An entity's *tier* (High,
-//! Medium or Low) says how often it updates, and a *sort* gives it a place of its own among the tasks.
+//! The Entities panel lists the entities, to filter and select. If the editor can change the game's setup, they are
+//! listed in update order, and can be reordered and edited. Otherwise, as for Bevy, they form a tree. The panel asks
+//! the debugger only for the rows around those that are visible, so the list can be very long.
+//!
+//! An entity's *kind* is its type, and its *tier* (High, Medium or Low) says how often it updates. One that has a
+//! *sort* updates at that place in the frame's schedule, and not along with the others.
 
 use std::collections::BTreeSet;
 
@@ -56,6 +59,8 @@ impl EntitiesPanel {
             widgets::placeholder(ui, "No entities. Add one of a kind, or write a script for a new kind.");
         }
         let selected = app.inspected().map(|inspected| &inspected.actor.name);
+        // A new selection is brought into view in two steps: its ancestors are unfolded, and once the debugger has sent
+        // the new rows, the list scrolls to it.
         if self.unfolded.as_ref() != selected {
             self.unfolded = selected.cloned();
             list.hiding_the_selection.iter().for_each(|id| widgets::toggle(&mut self.toggled, *id));
@@ -74,6 +79,7 @@ impl EntitiesPanel {
                 match index.checked_sub(list.first_row).and_then(|index| list.rows.get(index..)) {
                     Some([entity, ..]) if !app.abilities().edits_setup => self.tree_row(ui, app, entity),
                     Some([entity, rest @ ..]) => row(ui, app, entity, rest.first()),
+                    // The debugger has not sent this row yet.
                     _ => ui.add_space(ROW),
                 }
             }
@@ -95,6 +101,7 @@ impl EntitiesPanel {
         let right = response.rect.right() - 8.0;
         let ink = if is_heading { colors.weak } else { app.ink(colors, &actor.name, false) };
         let end = paint::left(ui.painter(), at, &actor.name, (theme::BODY, ink), right - at.x).right();
+        // The kind is left out if the name already says it, as `Rock#3` does.
         let kind = Some(actor.kind.to_string()).filter(|kind| actor.name.split(['#', '.']).next() != Some(kind));
         if let Some(remark) = line.count.map(widgets::grouped).or(kind).filter(|_| right - end > 30.0) {
             paint::right(ui.painter(), pos2(right, at.y), &remark, (theme::SMALL, colors.weak), right - end - 8.0);
@@ -127,6 +134,7 @@ fn row(ui: &mut Ui, app: &mut AppContext, entity: &EntityRow, next: Option<&Enti
     let rect = response.rect;
     let y = rect.center().y;
     widgets::turn_mark(ui, &response, entity.turn);
+    // A dying entity has been killed but not yet removed. A waiting one has yet to update in this frame.
     let idle = info.dying || !info.enabled || entity.turn == Turn::Waiting;
     let ink = app.ink(colors, name, idle);
     let when = match info.sort {

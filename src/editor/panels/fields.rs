@@ -32,12 +32,12 @@ pub struct Fields {
     /// The paths that the user has expanded or collapsed, away from their default.
     toggled: BTreeSet<Name>,
     /// The width that the longest name needs, with its indent.
-    labels: f32,
+    label_width: f32,
 }
 
-/// How many plain values `value` holds, counted only until there are too many to start open.
-fn leaves(value: &Value) -> usize {
-    value.children().take(OPEN_UP_TO + 1).map(|(_, part)| leaves(part)).sum::<usize>().max(1)
+/// How many scalar values `value` holds at any depth. A long list is counted only far enough to exceed `OPEN_UP_TO`.
+fn count_leaves(value: &Value) -> usize {
+    value.children().take(OPEN_UP_TO + 1).map(|(_, part)| count_leaves(part)).sum::<usize>().max(1)
 }
 
 impl Fields {
@@ -52,11 +52,12 @@ impl Fields {
     ) {
         for (index, (label, value)) in parent.children().enumerate() {
             let path = join(path, &label);
+            // In a map whose keys are entity handles, a row is labelled with the entity's name.
             let key =
                 if let Value::Map(entries) = parent { entries.get(index).map(|(key, _)| key.contents()) } else { None };
             let label = key.filter(|key| matches!(key, Value::Id(_))).map_or(label, |key| inspected.brief(key).into());
-            let parts = value.children().len();
-            let open = (parts > 0).then(|| (depth < 2 && leaves(value) <= OPEN_UP_TO) != self.toggled.contains(&path));
+            let starts_open = || depth < 2 && count_leaves(value) <= OPEN_UP_TO;
+            let open = (value.children().len() > 0).then(|| starts_open() != self.toggled.contains(&path));
             lines.push(FieldRow { depth, label, path: path.clone(), value, open });
             if open == Some(true) {
                 self.flatten(inspected, value, &path, depth + 1, lines);
@@ -75,8 +76,9 @@ impl Fields {
             ui.weak("It has no fields.");
         }
         let width = |line: &FieldRow| 12.0 * line.depth as f32 + 22.0 + paint::width_of(ui, &line.label, theme::BODY);
-        self.labels = lines.iter().take(MOST_MEASURED).map(width).fold(0.0, f32::max);
+        self.label_width = lines.iter().take(MOST_MEASURED).map(width).fold(0.0, f32::max);
         let (_, all) = ui.allocate_space(vec2(ui.available_width(), ROW * lines.len() as f32));
+        // Only the visible rows are drawn.
         let first = ((ui.clip_rect().top() - all.top()) / ROW).max(0.0) as usize;
         for (index, line) in lines.iter().enumerate().skip(first).take((ui.clip_rect().height() / ROW) as usize + 2) {
             let rect = Rect::from_min_size(all.min + vec2(0.0, ROW * index as f32), vec2(all.width(), ROW));
@@ -94,9 +96,10 @@ impl Fields {
         let row = widgets::row(ui, "row", &format!("Who changed {title}"), asked);
         let rect = row.rect;
         let y = rect.center().y;
+        // A row is highlighted if it, one of its parts or one of its parents has changed in this frame.
         let changed = inspected.changed.iter().any(|path| covers(&line.path, path) || covers(path, &line.path));
         let left = rect.left() + 12.0 * line.depth as f32;
-        let value_left = rect.left() + (rect.width() * 0.33).max(self.labels.min(rect.width() * 0.5));
+        let value_left = rect.left() + (rect.width() * 0.33).max(self.label_width.min(rect.width() * 0.5));
         let at = pos2(left + 16.0, y);
         let ink = if changed { colors.amber } else { colors.text };
         paint::path(ui.painter(), at, Align2::LEFT_CENTER, &line.label, (theme::BODY, ink), value_left - at.x - 2.0);
@@ -177,7 +180,8 @@ impl Editing<'_, '_> {
         self.set_at(&self.field.path, value, None);
     }
 
-    /// Sets the field to the first of `partials` that fits its type. The debugger fills in any blank parts.
+    /// Sets the field to the first of `partials` that fits its type. The editor does not know that type, so it offers
+    /// guesses, and the debugger fills in any `Value::Blank` parts.
     fn set_filled_in<const N: usize>(&mut self, partials: [Value; N]) {
         let set =
             |value: Value| Edit::SetField { name: self.field.owner.clone(), path: self.field.path.clone(), value };
@@ -284,9 +288,9 @@ impl Editing<'_, '_> {
         }
         if matches!(self.value.contents(), Value::Id(_)) {
             ui.menu_button("Point at", |ui| {
-                for name in self.app.snapshot.game.entities.rows.iter().take(20).map(|row| &row.info.actor) {
-                    if ui.button(name.name.as_str()).clicked() {
-                        self.set(Value::Id(name.id));
+                for actor in self.app.snapshot.game.entities.rows.iter().take(20).map(|row| &row.info.actor) {
+                    if ui.button(actor.name.as_str()).clicked() {
+                        self.set(Value::Id(actor.id));
                     }
                 }
                 ui.weak("Filter the entity list to find others");
@@ -295,7 +299,7 @@ impl Editing<'_, '_> {
         let (parent, label) = self.field.path.rsplit_once('.').unwrap_or(("", &self.field.path));
         let holder = self.inspected.state.at(parent).filter(|holder| matches!(holder, Value::List(_) | Value::Map(_)));
         if let Some(holder) = holder
-            && let Some(index) = holder.children().position(|(own, _)| own == label)
+            && let Some(index) = holder.children().position(|(child_label, _)| child_label == label)
             && ui.button("Remove this item").clicked()
         {
             let mut holder = holder.clone();

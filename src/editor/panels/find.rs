@@ -28,8 +28,8 @@ pub struct Matches {
 impl Find {
     /// Draws the bar if it is open, and returns the matches in `text`.
     pub fn show(&mut self, ui: &mut Ui, text: &str) -> Matches {
-        let is_called = ui.input_mut(|input| input.consume_key(Modifiers::COMMAND, Key::F));
-        self.is_open |= is_called;
+        let is_shortcut_pressed = ui.input_mut(|input| input.consume_key(Modifiers::COMMAND, Key::F));
+        self.is_open |= is_shortcut_pressed;
         if !self.is_open {
             return Matches::default();
         }
@@ -37,7 +37,7 @@ impl Find {
             let field = widgets::text_field(ui, &mut self.typed, "Find", "Find", 180.0);
             let is_entered = widgets::entered(&field);
             let is_shifted = ui.input(|input| input.modifiers.shift);
-            if is_called || is_entered {
+            if is_shortcut_pressed || is_entered {
                 field.request_focus();
             }
             let lower = text.to_ascii_lowercase();
@@ -45,16 +45,16 @@ impl Find {
             let matches = lower.match_indices(&wanted).filter(|_| !wanted.is_empty());
             let all: Vec<Range<usize>> = matches.map(|(at, found)| at..at + found.len()).collect();
             let back = ui.button("◀").accessible_name("Find the previous").clicked() || (is_entered && is_shifted);
-            let on = ui.button("▶").accessible_name("Find the next").clicked() || (is_entered && !is_shifted);
+            let forward = ui.button("▶").accessible_name("Find the next").clicked() || (is_entered && !is_shifted);
             let count = all.len().max(1);
             self.nth =
-                if field.changed() { 0 } else { (self.nth + count + usize::from(on) - usize::from(back)) % count };
+                if field.changed() { 0 } else { (self.nth + count + usize::from(forward) - usize::from(back)) % count };
             let is_escaped = field.lost_focus() && ui.input(|input| input.key_pressed(Key::Escape));
             self.is_open = !(ui.button("×").accessible_name("Stop finding").clicked() || is_escaped);
             if !wanted.is_empty() {
                 ui.weak(if all.is_empty() { "Not found".into() } else { format!("{} of {count}", self.nth + 1) });
             }
-            Matches { all, present: self.nth, has_moved: back || on || field.changed() }
+            Matches { all, present: self.nth, has_moved: back || forward || field.changed() }
         })
         .inner
     }

@@ -1,6 +1,9 @@
-//! The Findings panel shows a card for each bug or hint that `check` has found by replaying the game, and says what the
-//! check could not test. A card's buttons go to the finding, preview its fix as a *ghost* (a second run, drawn over the
-//! first) or apply it, save a *repro* (a small recording), or mark it as intended.
+//! The Findings panel shows a card for each *finding*: a bug that a check has proved by replaying the game in other
+//! orders and at other frame rates, such as a camera that reads the player's position before the player moves. A *hint*
+//! is a finding that may be intended. The panel also says what the check could not test.
+//!
+//! A card's buttons go to the finding, preview its fix as a *ghost* (a second run, drawn over the first) or apply it,
+//! save a *repro* (a small recording), or mark it as intended.
 
 use egui::{Button, RichText, ScrollArea, Stroke, Ui};
 
@@ -24,6 +27,7 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
     let findings = &app.snapshot.panels.findings;
     let frame = egui::Frame::NONE.inner_margin(egui::Margin { top: 4, ..egui::Margin::ZERO });
     egui::Panel::bottom("checking").frame(frame).show(ui, |ui| footer(ui, app, findings));
+    // The selected finding is the one card that is expanded. The selection ends once that finding is outdated or gone.
     let marked = app.focus.finding.as_ref().map(|marked| marked.number);
     let marked = findings.list.iter().position(|card| Some(card.number) == marked);
     app.focus.finding.take_if(|_| findings.outdated || marked.is_none());
@@ -166,10 +170,11 @@ fn card(ui: &mut Ui, app: &mut AppContext, finding: &FindingCard, open: bool) {
 
 fn buttons(ui: &mut Ui, app: &mut AppContext, finding: &FindingCard) {
     ui.spacing_mut().item_spacing.x = 4.0;
-    let of = if finding.is_the_bots { " of the bot's play, which replaces yours" } else { "" };
+    // "Explore" lets a bot press the buttons, so a finding may be in a run that the user did not play.
+    let whose_run = if finding.is_the_bots { " of the bot's play, which replaces yours" } else { "" };
     let help = finding.pace.as_ref().map_or_else(
-        || format!("Go to frame {}{of}, and mark what is involved", finding.frame),
-        |pace| format!("Play up to frame {}{of} and a little on, with a ghost at {}", finding.frame, pace.label),
+        || format!("Go to frame {}{whose_run}, and mark what is involved", finding.frame),
+        |pace| format!("Play up to frame {}{whose_run} and a little on, with a ghost at {}", finding.frame, pace.label),
     );
     if ui.button("Show").on_hover_text(help).clicked() {
         go_to(app, finding);
@@ -202,7 +207,7 @@ fn buttons(ui: &mut Ui, app: &mut AppContext, finding: &FindingCard) {
         app.act(UiAction::Browse(FilePurpose::SaveRepro(Box::new(finding.clone()))));
     }
     if ui.button("Intended…").clicked() {
-        app.act(UiAction::Ask(Dialog::Intended(Box::new(finding.clone()), String::new())));
+        app.act(UiAction::OpenDialog(Dialog::Intended(Box::new(finding.clone()), String::new())));
     }
 }
 

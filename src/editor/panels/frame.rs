@@ -1,7 +1,9 @@
 //! The Frame panel charts the reads and writes of one frame, with a column for each call (one run of a task's, a
-//! system's or an entity's code) and a row for each field. A grey arrow leads from a write to a call that reads it, and
-//! a red one leads back to a read that came before the write. The debugger builds the `Chart`, folding like entities
-//! into one column and row, and it is drawn here.
+//! system's or an entity's code) and a row for each field. A grey arrow leads from a write to a call that reads it. A
+//! red one leads back to an *early read*, which came before the write, as when a camera reads the player's position
+//! before the player moves. The *marked finding* is the bug report that the user has selected.
+//!
+//! The debugger builds the `Chart`, *folding* similar entities into one column and row, and it is drawn here.
 
 use egui::epaint::QuadraticBezierShape;
 use egui::{Align2, Color32, Painter, Pos2, Rect, ScrollArea, Stroke, Ui, Vec2, pos2, vec2};
@@ -71,24 +73,25 @@ impl FramePanel {
         ScrollArea::both().auto_shrink(false).show_viewport(ui, |ui, sight| {
             let (_, all) = ui.allocate_space(size);
             let sight = sight.translate(all.min.to_vec2());
-            let table = ChartLayout { chart, origin: all.min, sight, labels, width, colors: Palette::of(ui) };
-            table.rows(ui, app);
-            table.header(ui, app);
+            let layout = ChartLayout { chart, origin: all.min, sight, labels, width, colors: Palette::of(ui) };
+            layout.rows(ui, app);
+            layout.header(ui, app);
             let moment = app.snapshot.position.moment;
-            let cursor = table.cursor(moment);
-            if let Some(x) = cursor.filter(|x| *x >= table.sight.left() + labels) {
-                let ends = [pos2(x, table.sight.top() + HEADER), pos2(x, table.sight.bottom())];
-                ui.painter().extend(egui::Shape::dashed_line(&ends, Stroke::new(1.2, table.colors.amber), 4.0, 3.0));
+            let cursor = layout.cursor(moment);
+            if let Some(x) = cursor.filter(|x| *x >= layout.sight.left() + labels) {
+                let ends = [pos2(x, layout.sight.top() + HEADER), pos2(x, layout.sight.bottom())];
+                ui.painter().extend(egui::Shape::dashed_line(&ends, Stroke::new(1.2, layout.colors.amber), 4.0, 3.0));
             }
             let highlighted = chart.rows.iter().position(|row| is_of_the_finding(app, row));
+            // While paused, a step or a new finding scrolls the chart to the cursor or to the highlighted read.
             if self.followed.replace((moment, chart.frame, highlighted)) != self.followed && app.snapshot.is_paused() {
                 let reader = highlighted
-                    .and_then(|index| table.early_read(app, &chart.rows[index]))
-                    .map(|column| table.x(column));
+                    .and_then(|index| layout.early_read(app, &chart.rows[index]))
+                    .map(|column| layout.x(column));
                 let across =
-                    cursor.or(reader).map_or(table.sight.x_range(), |x| (x - width - labels..=x + width).into());
+                    cursor.or(reader).map_or(layout.sight.x_range(), |x| (x - width - labels..=x + width).into());
                 let top = highlighted.map(|index| all.top() + ROW * index as f32);
-                let down = top.map_or(table.sight.y_range(), |top| (top..=top + HEADER + ROW + 8.0).into());
+                let down = top.map_or(layout.sight.y_range(), |top| (top..=top + HEADER + ROW + 8.0).into());
                 if cursor.is_some() || highlighted.is_some() {
                     ui.scroll_to_rect(Rect::from_x_y_ranges(across, down), None);
                 }
@@ -160,7 +163,7 @@ impl ChartLayout<'_> {
     }
 
     /// The x coordinate of the line between the calls that have run and those that have not, or `None` unless `moment`
-    /// is inside the chart's frame.
+    /// (a frame, and a count of calls after it) is inside the chart's frame. A column's `calls` are its first and last.
     fn cursor(&self, moment: Moment) -> Option<f32> {
         let next = self.chart.columns.iter().position(|column| column.calls.1 >= moment.calls)?;
         let (first, last) = self.chart.columns[next].calls;
@@ -290,12 +293,14 @@ impl ChartLayout<'_> {
         let reader = self.early_read(app, row);
         for (column, mark) in &row.marks {
             let at = pos2(self.x(*column), y);
-            // Where reads are not traced, a system only may have read it, and an exclusive one may have read anything.
+            // Without traced reads, as in Bevy, it is only known what a system may read, so only the finding's read is
+            // flagged.
             let is_early = app.abilities().traces_reads || reader == Some(*column);
             if let Some(writer) = mark.changed_by.filter(|_| is_early) {
-                let is_meant = reader.is_none_or(|reader| reader == *column);
-                let label = (is_meant && std::mem::take(&mut captioned)).then_some(mark.fed_by.is_none());
-                self.backward_arrow(&painter, at, self.x(writer), label, proved && is_meant);
+                let is_relevant = reader.is_none_or(|reader| reader == *column);
+                let text = if mark.fed_by.is_none() { "reads last frame's value" } else { "changed after this read" };
+                let caption = (is_relevant && std::mem::take(&mut captioned)).then_some(text);
+                self.backward_arrow(&painter, at, self.x(writer), caption, proved && is_relevant);
             }
             if area.expand(self.width).contains(at) {
                 let rect = Rect::from_center_size(at, vec2(30.0, 22.0)).intersect(area);
@@ -346,8 +351,7 @@ impl ChartLayout<'_> {
     }
 
     /// Draws the red arrow from a write back to a read that came before it, thicker if a finding has `proved` it.
-    /// `label` is `None` for no caption, and otherwise says whether the read saw the last frame's value.
-    fn backward_arrow(&self, painter: &Painter, read: Pos2, writer_x: f32, label: Option<bool>, proved: bool) {
+    fn backward_arrow(&self, painter: &Painter, read: Pos2, writer_x: f32, caption: Option<&str>, proved: bool) {
         // Within one folded column, the arrow is a loop.
         let from = pos2(if writer_x == read.x { read.x + 26.0 } else { writer_x - 3.0 }, read.y - 5.0);
         let to = read + vec2(5.0, -5.0);
@@ -358,8 +362,7 @@ impl ChartLayout<'_> {
         let points = [from, control, to - direction * 4.0];
         painter.add(QuadraticBezierShape::from_points_stroke(points, false, Color32::TRANSPARENT, stroke));
         arrow_head(painter, to, direction, if proved { 11.0 } else { 8.0 }, color);
-        if let Some(last_frame) = label {
-            let text = if last_frame { "reads last frame's value" } else { "changed after this read" };
+        if let Some(text) = caption {
             let fits_left = read.x - 140.0 > painter.clip_rect().left();
             let (x, anchor) = if fits_left {
                 (read.x - 8.0, Align2::RIGHT_BOTTOM)

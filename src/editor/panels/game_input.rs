@@ -1,5 +1,8 @@
 //! Turns keys and the pointer into the game's input while the game runs and the viewport has the focus. The viewport
 //! reports the pointer here, and at the end of each UI frame `send` tells the debugger what was pressed or released.
+//!
+//! A game reads *buttons* by name. A key presses the button of its own name, such as `space`, and a button like `fire`
+//! that matches no key is given a digit key.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -35,7 +38,7 @@ struct Buttons {
 #[derive(Default)]
 pub struct GameInput {
     /// The buttons of a scene, cached until the scene changes.
-    named: Option<(Arc<Scene>, Buttons)>,
+    cached_buttons: Option<(Arc<Scene>, Buttons)>,
     /// The buttons that are held with the mouse in this UI frame.
     clicked: BTreeSet<Name>,
     /// The buttons that the game was last told are down.
@@ -64,8 +67,8 @@ fn key_name(key: Key) -> Name {
 
 /// The buttons in a scene's input, and those that its scripts ask about by a literal name.
 fn buttons_of(scene: &Scene) -> Buttons {
-    let timed = scene.setup.input.iter().filter(|event| !matches!(event.action, Action::Axis(..)));
-    let mut names: BTreeSet<Name> = timed.map(|event| event.action.name().clone()).collect();
+    let presses = scene.setup.input.iter().filter(|event| !matches!(event.action, Action::Axis(..)));
+    let mut names: BTreeSet<Name> = presses.map(|event| event.action.name().clone()).collect();
     for source in scene.about.scripts.values().chain([&scene.about.helpers]) {
         for call in ["held(\"", "pressed(\"", "released(\""] {
             names.extend(source.split(call).skip(1).filter_map(|rest| Some(rest.split_once('"')?.0.into())));
@@ -73,28 +76,31 @@ fn buttons_of(scene: &Scene) -> Buttons {
     }
     let mut digits = DIGITS.into_iter().filter(|digit| !names.contains(&key_name(*digit)));
     let has_key = |name: &Name| Key::ALL.iter().any(|key| key_name(*key) == *name);
-    let is_mouse = |name: &Name| MOUSE.iter().any(|(_, own)| name == own);
+    let is_mouse = |name: &Name| MOUSE.iter().any(|(_, button)| name == button);
     let of_keys = names.iter().filter(|name| !is_mouse(name));
     let list = of_keys.map(|name| (name.clone(), if has_key(name) { None } else { digits.next() })).collect();
-    let has_rust =
+    // Rust code cannot be searched for names, so it may use any button. A kind (type) is in Rust if it has no script,
+    // unless its name is empty, which marks a built-in task.
+    let has_rust_code =
         scene.setup.declared().any(|(_, kind, _)| !kind.is_empty() && !scene.about.scripts.contains_key(kind));
     Buttons {
         list,
-        takes_space: has_rust || names.contains(&key_name(Key::Space)),
-        takes_mouse: has_rust || names.iter().any(is_mouse),
+        takes_space: has_rust_code || names.contains(&key_name(Key::Space)),
+        takes_mouse: has_rust_code || names.iter().any(is_mouse),
     }
 }
 
 impl GameInput {
     fn buttons(&mut self, scene: &Arc<Scene>) -> &Buttons {
-        self.named.take_if(|(own, _)| !Arc::ptr_eq(own, scene));
-        &self.named.get_or_insert_with(|| (scene.clone(), buttons_of(scene))).1
+        self.cached_buttons.take_if(|(cached, _)| !Arc::ptr_eq(cached, scene));
+        &self.cached_buttons.get_or_insert_with(|| (scene.clone(), buttons_of(scene))).1
     }
 
     /// Whether `key` goes to the game, when pressed alone.
     pub fn takes(&mut self, ctx: &Context, app: &AppContext, key: Key) -> bool {
         is_playing(ctx, app)
             && match key {
+                // The editor keeps the keys that leave the game, open Help, pause and step.
                 Key::Escape | Key::F1 | Key::F5 | Key::F8 | Key::F10 => false,
                 Key::Space => self.buttons(app.document.scene()).takes_space,
                 _ => true,
@@ -147,9 +153,9 @@ impl GameInput {
         if is_playing(ctx, app) {
             // A tap can begin and end between two of the window's frames.
             let keys = ctx.input(|input| {
-                let plain =
+                let is_down =
                     |key: &&Key| !input.modifiers.command && (input.key_down(**key) || input.key_pressed(**key));
-                Key::ALL.iter().filter(plain).copied().collect::<Vec<Key>>()
+                Key::ALL.iter().filter(is_down).copied().collect::<Vec<Key>>()
             });
             let keys: Vec<Key> = keys.into_iter().filter(|key| self.takes(ctx, app, *key)).collect();
             let bound = &self.buttons(app.document.scene()).list;

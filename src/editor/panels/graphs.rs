@@ -51,9 +51,9 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
         }
     }
     let cost = |record: &FrameRecord, name: &Name| {
-        Some(record.costs.iter().find(|(own, _)| own == name)?.1.as_secs_f64() * 1e3)
+        Some(record.costs.iter().find(|(task, _)| task == name)?.1.as_secs_f64() * 1e3)
     };
-    let inks = told_apart(names.iter().map(|name| app.task_color(colors, name)).collect(), &colors.own_tasks());
+    let inks = distinct_colors(names.iter().map(|name| app.task_color(colors, name)).collect(), &colors.game_tasks());
     let of_task = |(name, ink): (&Name, Color32)| series(&app.snapshot.title(name), ink, &|record| cost(record, name));
     let costs: Vec<Series> = names.into_iter().zip(inks).map(of_task).collect();
     let dotted = |series: Series| Series { dotted: true, ..series };
@@ -71,7 +71,7 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
             None => {}
         }
         graph(ui, app, "Cost, ms", &costs, height).inspect(|(frame, _)| app.look_into_cost(*frame));
-        // Only the first of these series is about fixed steps alone.
+        // A game without tiers gets only the count of steps.
         let steps = &steps[..if app.abilities().has_tiers { steps.len() } else { 1 }];
         graph(ui, app, "Fixed steps", steps, height).inspect(|(frame, _)| app.act(UiAction::GoToFrame(*frame)));
         let [first, last] = [0, records.len() - 1].map(|index| records[index].stats.frame);
@@ -81,7 +81,7 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
 }
 
 /// Replaces each repeated colour in `inks` with an unused one from `spare`, for as long as there are any.
-fn told_apart(mut inks: Vec<Color32>, spare: &[Color32]) -> Vec<Color32> {
+fn distinct_colors(mut inks: Vec<Color32>, spare: &[Color32]) -> Vec<Color32> {
     for index in 0..inks.len() {
         if inks[..index].contains(&inks[index]) {
             inks[index] = spare.iter().copied().find(|ink| !inks.contains(ink)).unwrap_or(inks[index]);
@@ -113,11 +113,11 @@ fn graph(ui: &mut Ui, app: &AppContext, title: &str, all: &[Series], height: f32
     let plot =
         plot(ui, title).height(height).include_y(0.0).allow_drag(false).allow_zoom(false).allow_boxed_zoom(false);
     // Step counts are whole numbers, so only those are labelled. The height of a tier's dots means nothing.
-    let counts = all.iter().any(|series| series.dotted);
+    let has_counts = all.iter().any(|series| series.dotted);
     let whole = |mark: egui_plot::GridMark, _: &_| {
         if mark.value.fract() == 0.0 { mark.value.to_string() } else { String::new() }
     };
-    let plot = if counts { plot.y_axis_formatter(whole) } else { plot };
+    let plot = if has_counts { plot.y_axis_formatter(whole) } else { plot };
     let shown = plot.show(ui, |plot| {
         for Series { name, color, points, dotted } in all {
             if *dotted {
@@ -131,13 +131,14 @@ fn graph(ui: &mut Ui, app: &AppContext, title: &str, all: &[Series], height: f32
     });
     let response = shown.response.accessible_name(title);
     let at = shown.inner.filter(|_| response.hovered())?;
-    let spike = spike_near(all, at.x, 5.0 * shown.transform.dvalue_dpos()[0]).filter(|_| !counts);
+    // The pointer snaps to a spike within five points of it.
+    let spike = spike_near(all, at.x, 5.0 * shown.transform.dvalue_dpos()[0]).filter(|_| !has_counts);
     let frame = spike.unwrap_or(at.x.round().max(0.0));
     let value = |series: &Series| series.points.iter().find(|[x, _]| *x == frame).map(|[_, y]| *y);
     // A tier's dot only says that it fired, so its value is rounded up to 1.
-    let values = all
-        .iter()
-        .map(|series| (series.name.clone(), series.color, value(series).map(|y| if counts { y.ceil() } else { y })));
+    let values = all.iter().map(|series| {
+        (series.name.clone(), series.color, value(series).map(|y| if has_counts { y.ceil() } else { y }))
+    });
     show_values(&response, &format!("Frame {frame}: {title}"), values);
     response.clicked().then_some((frame as u64, spike.is_some()))
 }
@@ -166,8 +167,8 @@ mod tests {
 
     #[test]
     fn tasks_of_one_colour_get_lines_that_differ() {
-        let all = theme::DARK.own_tasks();
-        assert_eq!(told_apart(vec![all[0], all[0], all[1], all[0]], &all), [all[0], all[2], all[1], all[3]]);
-        assert_eq!(told_apart(vec![all[0]; 8], &all), all);
+        let all = theme::DARK.game_tasks();
+        assert_eq!(distinct_colors(vec![all[0], all[0], all[1], all[0]], &all), [all[0], all[2], all[1], all[3]]);
+        assert_eq!(distinct_colors(vec![all[0]; 8], &all), all);
     }
 }

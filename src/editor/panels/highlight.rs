@@ -27,15 +27,15 @@ fn quoted_length(text: &str, quote: char) -> usize {
 /// The length and the colour of the token that `text` begins with.
 fn token(text: &str, colors: &Palette) -> (usize, Color32) {
     let until = |end: &str, from: usize| text[from..].find(end).map_or(text.len(), |at| from + at + end.len());
-    let run = |belongs: &dyn Fn(char) -> bool| text.find(|c| !belongs(c)).unwrap_or(text.len());
+    let span = |belongs: &dyn Fn(char) -> bool| text.find(|c| !belongs(c)).unwrap_or(text.len());
     match text.chars().next() {
         _ if text.starts_with("//") => (until("\n", 0), colors.weak),
         _ if text.starts_with("/*") => (until("*/", 2), colors.weak),
         // A quote that is not closed soon begins a Rust lifetime, not a character.
         Some('\'') if !text.chars().skip(1).take(3).any(|c| c == '\'') => (1, colors.text),
         Some(quote @ ('"' | '`' | '\'')) => (quoted_length(text, quote), colors.green),
-        Some(c) if c.is_ascii_digit() => (run(&|c| c.is_ascii_alphanumeric() || c == '.' || c == '_'), colors.orange),
-        Some(c) if c.is_alphabetic() || c == '_' => match run(&|c| c.is_alphanumeric() || c == '_') {
+        Some(c) if c.is_ascii_digit() => (span(&|c| c.is_ascii_alphanumeric() || c == '.' || c == '_'), colors.orange),
+        Some(c) if c.is_alphabetic() || c == '_' => match span(&|c| c.is_alphanumeric() || c == '_') {
             end if KEYWORDS.contains(&&text[..end]) => (end, colors.purple),
             end if text[end..].starts_with('(') => (end, colors.blue),
             end => (end, colors.text),

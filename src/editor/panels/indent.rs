@@ -18,7 +18,7 @@ fn line_start(text: &str, at: usize) -> usize {
 }
 
 /// How many bytes to remove from the start of `line` to unindent it by one level.
-fn one_step(line: &str) -> usize {
+fn unindent_length(line: &str) -> usize {
     if line.starts_with('\t') { 1 } else { line.bytes().take(STEP.len()).take_while(|byte| *byte == b' ').count() }
 }
 
@@ -27,14 +27,16 @@ pub fn apply(text: &mut String, selected: Range<usize>, keystroke: Keystroke) ->
     let start = line_start(text, selected.start);
     let before = text[start..selected.start].to_owned();
     let indent = &before[..before.len() - before.trim_start().len()];
+    // Each case gives the range to replace, and the text to put before and after the cursor.
     let (replaced, new, after) = match keystroke {
         Keystroke::Enter if before.trim_end().ends_with(['{', '[', '(']) => {
             let closes = text[selected.end..].starts_with(['}', ']', ')']);
             (selected, format!("\n{indent}{STEP}"), if closes { format!("\n{indent}") } else { String::new() })
         }
         Keystroke::Enter => (selected, format!("\n{indent}"), String::new()),
+        // A brace that begins its line moves back one level.
         Keystroke::ClosingBrace if indent == before => {
-            (start..selected.end, format!("{}}}", &indent[one_step(indent)..]), String::new())
+            (start..selected.end, format!("{}}}", &indent[unindent_length(indent)..]), String::new())
         }
         Keystroke::ClosingBrace => (selected, "}".into(), String::new()),
         Keystroke::Tab if !text[selected.clone()].contains('\n') => (selected, STEP.into(), String::new()),
@@ -43,7 +45,7 @@ pub fn apply(text: &mut String, selected: Range<usize>, keystroke: Keystroke) ->
             let end = if selected.is_empty() { line_end } else { selected.end };
             let shift = |line: &str| match keystroke {
                 Keystroke::Tab => format!("{STEP}{line}"),
-                _ => line[one_step(line)..].to_owned(),
+                _ => line[unindent_length(line)..].to_owned(),
             };
             let lines: String = text[start..end].split_inclusive('\n').map(shift).collect();
             let cursor = (selected.start + lines.len()).saturating_sub(end - start).max(start);

@@ -1,6 +1,6 @@
 //! The Inspector panel shows the selected entity or task: its settings, its fields, and who changed one of them.
-//! `fields` draws the tree of fields, and `causes` draws the list of writes. A *tuned* field is one that was changed in
-//! the running game but not in the scene that it starts from.
+//! `fields` draws the tree of fields, and `causes` draws the list of writes. A *kind* is an entity's or a task's type.
+//! A *tuned* field is one that was changed in the running game but not in the scene that it starts from.
 
 use egui::{RichText, ScrollArea, Ui};
 
@@ -25,16 +25,16 @@ pub fn show(ui: &mut Ui, app: &mut AppContext, fields: &mut Fields) {
     };
     header(ui, app, inspected);
     tuned(ui, app, &name);
-    let asking = app.focus.question.clone().filter(|_| app.is_selected(&name));
-    let room = ui.available_height() * if asking.is_some() { 0.45 } else { 1.0 };
+    let traced_path = app.focus.question.clone().filter(|_| app.is_selected(&name));
+    let room = ui.available_height() * if traced_path.is_some() { 0.45 } else { 1.0 };
     let scroll = ScrollArea::vertical().id_salt(&name).max_height(room).min_scrolled_height(44.0);
-    scroll.auto_shrink([false, asking.is_some()]).show(ui, |ui| {
+    scroll.auto_shrink([false, traced_path.is_some()]).show(ui, |ui| {
         fields.show(ui, app, inspected);
         if let Some(task) = &inspected.task {
             task_settings(ui, app, task);
         }
     });
-    if let Some(path) = asking {
+    if let Some(path) = traced_path {
         ui.separator();
         causes::show(ui, app, &FieldAddress::new(&name, &path));
     }
@@ -53,11 +53,12 @@ fn absent(ui: &mut Ui, app: &mut AppContext, name: &Name) {
         ui.weak("It is not alive at this moment.");
     }
     ui.separator();
+    // With no field chosen, the special path `LIFE` lists who spawned or killed it.
     let field = FieldAddress::new(name, app.focus.question.as_deref().unwrap_or(LIFE));
     causes::show(ui, app, &field);
 }
 
-/// Draws the selection's kind and name, and for an entity its tier and menu.
+/// Draws the selection's kind and name, and for an entity its tier (how often it updates) and its menu.
 fn header(ui: &mut Ui, app: &mut AppContext, inspected: &Inspected) {
     let name = &inspected.actor.name;
     let kind = &inspected.actor.kind;
@@ -71,7 +72,7 @@ fn header(ui: &mut Ui, app: &mut AppContext, inspected: &Inspected) {
         }
         ui.with_layout(egui::Layout::left_to_right(egui::Align::Center), |ui| {
             ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Truncate);
-            if !app.outline().scripts().any(|(own, _)| own == kind) {
+            if !app.outline().scripts().any(|(scripted, _)| scripted == kind) {
                 ui.weak(if kind.is_empty() { "Built in" } else { kind });
             } else if ui.link(kind.as_str()).on_hover_text("Open its script").clicked() {
                 app.open(CodeLine::Script(kind.clone(), 0));
@@ -101,6 +102,7 @@ fn tuned(ui: &mut Ui, app: &mut AppContext, name: &Name) {
     });
 }
 
+/// Draws the settings that say when a task runs. Its *sort* is the number that orders it within the frame.
 fn task_settings(ui: &mut Ui, app: &mut AppContext, task: &TaskInfo) {
     let name = &task.actor.name;
     let old = task.options;

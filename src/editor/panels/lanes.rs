@@ -1,5 +1,5 @@
 //! Draws the lanes under the Timeline panel's dt graph. Each lane marks the frames that had one type of event: input,
-//! spawns, kills, findings, log lines or bookmarks.
+//! spawns, kills, findings (reported bugs), log lines or bookmarks.
 
 use std::ops::RangeInclusive;
 
@@ -53,6 +53,7 @@ impl TimelineLane {
             Self::Input | Self::Spawns | Self::Kills => {
                 let listed = |(frame, record): (&u64, &'a FrameRecord)| {
                     let all = record.occurrences.as_deref()?;
+                    // These are in the order of the first three variants.
                     let listed = [&all.input, &all.spawns, &all.kills][self as usize];
                     (listed.count > 0).then_some((*frame, LaneEvent::Several(listed)))
                 };
@@ -89,7 +90,7 @@ impl Lanes {
         let count = self.used.iter().filter(|used| **used).count() as f32;
         let height = ((room.height() - 14.0) / count).clamp(0.0, 12.0);
         let rest = room.with_max_y(room.bottom() - height * count);
-        let mut top = room.bottom() - height * count;
+        let mut top = rest.bottom();
         for (lane, marks) in LANES.into_iter().zip(marks).filter(|(lane, _)| self.used[*lane as usize]) {
             show(ui, app, axis, Rect::from_x_y_ranges(room.x_range(), top..=top + height), lane, &marks);
             top += height;
@@ -124,7 +125,7 @@ fn show(ui: &Ui, app: &mut AppContext, axis: Axis, rect: Rect, lane: TimelineLan
     let frame = nearest.unwrap_or(axis.frame(at.x).round() as u64);
     widgets::readout(&response, |ui| {
         ui.colored_label(color, format!("{name} in frame {frame}{}", if nearest.is_some() { "" } else { ": none" }));
-        for (_, happened) in marks.iter().filter(|(own, _)| Some(*own) == nearest).take(6) {
+        for (_, happened) in marks.iter().filter(|(marked, _)| Some(*marked) == nearest).take(6) {
             ui.label(match happened {
                 LaneEvent::One(text) => words::shorten(&words::one_line(text).replace('`', ""), 110).into_owned(),
                 LaneEvent::Several(Listed { count, first }) if *count == first.len() => first.join(", "),

@@ -1,5 +1,5 @@
-//! The Log panel lists script output, faults and the editor's messages, with a filter. A click on a line goes to the
-//! frame that it came from.
+//! The Log panel lists script output, errors in game code and the editor's messages, with a filter. A click on a line
+//! goes to the frame that it came from.
 
 use egui::{Align2, ScrollArea, Ui, pos2};
 
@@ -21,13 +21,13 @@ impl LogPanel {
         widgets::text_field(ui, &mut self.filter, "Filter the log", "Filter", f32::INFINITY);
         let wanted = self.filter.trim().to_lowercase();
         let passes = |line: &&notices::LogEntry| wanted.is_empty() || line.text.to_lowercase().contains(&wanted);
-        let lines = app.notices.log.iter().filter(passes).collect::<Vec<&notices::LogEntry>>();
+        let lines: Vec<_> = app.notices.log.iter().filter(passes).collect();
         let colors = Palette::of(ui);
         ui.spacing_mut().item_spacing.y = 0.0;
         ScrollArea::vertical().auto_shrink(false).stick_to_bottom(true).show_rows(ui, ROW, lines.len(), |ui, rows| {
             for index in rows {
                 let line = lines[index];
-                let row = widgets::row(ui, index, &lines[index].text, false);
+                let row = widgets::row(ui, index, &line.text, false);
                 let left = row.rect.left() + 52.0;
                 let y = row.rect.center().y;
                 let ink = if line.level == Level::Note { colors.text } else { line.level.color(colors) };

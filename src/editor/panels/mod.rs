@@ -1,6 +1,7 @@
 //! The panels, one to a file, and the pieces that several share. The dock draws each visible panel through
-//! `Panels::show`. A panel reads its [`AppContext`], changes only the focus, options, view and pending scripts in it,
-//! and asks for the rest with actions. It may use `model` and `ui`.
+//! `Panels::show`. A panel reads the game from its [`AppContext`]. There it may change the selection, the debugger's
+//! options, the typed scripts, and the `view`, which says what data it wants next. For anything else it queues an
+//! action. It may use `model` and `ui`.
 
 mod add_menu;
 mod breakpoints;
@@ -64,6 +65,7 @@ pub struct Panels {
 impl Panels {
     pub fn show(&mut self, pane: Pane, ui: &mut Ui, app: &mut AppContext) {
         match pane {
+            // A Bevy game has systems in place of tasks.
             Pane::Tasks => match &app.snapshot.game.systems {
                 Some(systems) => self.systems.show(ui, app, systems),
                 None => tasks::show(ui, app),

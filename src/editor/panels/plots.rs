@@ -64,19 +64,20 @@ impl PlotsPanel {
         let colors = Palette::of(ui);
         let plots = &snapshot.panels.plots;
         let points =
-            plots.iter().flat_map(|own| own.points.iter().chain(&own.ghost).chain(own.bounds.iter().flatten()));
+            plots.iter().flat_map(|data| data.points.iter().chain(&data.ghost).chain(data.bounds.iter().flatten()));
         let mut values = points.map(|[_, y]| *y).filter(|y| y.is_finite());
         // For a constant value, `egui_plot` would make the y range as large as the x range, so it is set to ±1.
-        let level = values.next().filter(|first| values.all(|y| y == *first));
-        let around = level.into_iter().flat_map(|y| [y - 1.0, y + 1.0]);
+        let constant = values.next().filter(|first| values.all(|y| y == *first));
+        let around = constant.into_iter().flat_map(|y| [y - 1.0, y + 1.0]);
         let other = snapshot.viewport.ghost.as_ref().map_or("", |ghost| &ghost.label);
         let mut lines = Vec::new();
-        for (index, own) in plots.iter().enumerate() {
-            let name = snapshot.query_title(&own.query);
+        for (index, data) in plots.iter().enumerate() {
+            let name = snapshot.query_title(&data.query);
             let color = colors.series(index);
-            lines.push((name.clone(), color, LineStyle::Solid, &own.points));
-            lines.push((format!("{name} {other}"), color.gamma_multiply(0.75), LineStyle::dashed_dense(), &own.ghost));
-            for (end, points) in ["lowest", "highest"].into_iter().zip(&own.bounds) {
+            lines.push((name.clone(), color, LineStyle::Solid, &data.points));
+            lines.push((format!("{name} {other}"), color.gamma_multiply(0.75), LineStyle::dashed_dense(), &data.ghost));
+            // A query over many entities, such as `Enemy*.x`, is plotted as its mean, with its range in fainter lines.
+            for (end, points) in ["lowest", "highest"].into_iter().zip(&data.bounds) {
                 lines.push((format!("{name}, {end}"), color.gamma_multiply(0.5), LineStyle::Solid, points));
             }
         }

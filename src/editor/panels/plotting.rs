@@ -48,10 +48,10 @@ pub fn legend_entry(ui: &mut Ui, name: &str, color: Color32) -> Response {
 
 /// The value of a line at its point nearest to `x`, if it reaches that far. Points are in the order of x.
 pub fn value_at(points: &[[f64; 2]], x: f64) -> Option<f64> {
-    let after = points.partition_point(|[own, _]| *own < x);
+    let after = points.partition_point(|[point_x, _]| *point_x < x);
     let around = &points[after.saturating_sub(1)..points.len().min(after + 1)];
-    let [own, y] = around.iter().min_by(|a, b| (a[0] - x).abs().total_cmp(&(b[0] - x).abs()))?;
-    (!y.is_nan() && (around.len() == 2 || *own == x)).then_some(*y)
+    let [point_x, y] = around.iter().min_by(|a, b| (a[0] - x).abs().total_cmp(&(b[0] - x).abs()))?;
+    (!y.is_nan() && (around.len() == 2 || *point_x == x)).then_some(*y)
 }
 
 /// Lists the values of named lines beside the pointer.

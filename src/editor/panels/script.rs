@@ -1,6 +1,6 @@
 //! The Script panel shows the game's code. The script of a *kind* (a type of entity or task) can be edited, stepped
-//! through by line, and applied to the running game with its state kept. Rust source opens read-only, when a write, a
-//! finding or a fault points to it.
+//! through by line, and applied to the running game with its state kept. Rust source opens read-only, when the user
+//! follows a link from a field's write, a finding (a reported bug) or an error.
 
 use egui::{Button, Id, Key, Modifiers, RichText, ScrollArea, Ui, vec2};
 
@@ -71,7 +71,7 @@ fn buttons(ui: &mut Ui, app: &mut AppContext, kind: &Name, compiles: bool) {
         let rename = ui.add_enabled(kind != HELPERS, Button::new("Rename…")).accessible_name("Rename the kind");
         if rename.clicked() || (is_pressed && rename.enabled()) {
             let naming = Naming::Rename { from: kind.clone(), is_kind: true };
-            app.act(UiAction::Ask(Dialog::Name(naming, kind.to_string())));
+            app.act(UiAction::OpenDialog(Dialog::Name(naming, kind.to_string())));
         }
     }
     for (glyph, step) in ["◀ Line", "Line ▶"].into_iter().zip(&shortcuts::LINE_STEPS) {
@@ -135,8 +135,10 @@ impl ScriptPanel {
     pub fn show(&mut self, ui: &mut Ui, app: &mut AppContext) {
         self.choose_what_to_show(app);
         let mut kinds: Vec<Name> = app.outline().scripts().map(|(kind, _)| kind.clone()).collect();
-        let gone = app.pending_scripts.kinds().filter(|kind| *kind != HELPERS && !kinds.contains(kind));
-        kinds.extend(gone.cloned().collect::<Vec<Name>>());
+        // Typed text stays reachable even if its kind has gone, as after an undo. `HELPERS` stands for the functions
+        // that all scripts share.
+        let orphaned = app.pending_scripts.kinds().filter(|kind| *kind != HELPERS && !kinds.contains(kind));
+        kinds.extend(orphaned.cloned().collect::<Vec<Name>>());
         if self.file.is_some() {
             return self.show_file(ui, !kinds.is_empty());
         }
@@ -149,13 +151,13 @@ impl ScriptPanel {
         let index = kinds.iter().position(|kind| self.open.as_ref() == Some(kind)).unwrap_or(0);
         let kind = &kinds[index];
         let typed = app.pending_scripts.text(kind).map(str::to_owned);
-        let unfit = typed.as_ref().and_then(|text| self.compile_error(app, kind, text));
+        let typed_error = typed.as_ref().and_then(|text| self.compile_error(app, kind, text));
         ui.horizontal_wrapped(|ui| {
             ui.spacing_mut().item_spacing.x = 4.0;
             self.chooser(ui, app, &kinds, index);
-            buttons(ui, app, kind, unfit.is_none());
+            buttons(ui, app, kind, typed_error.is_none());
         });
-        self.show_script(ui, app, kind, typed, unfit.as_ref());
+        self.show_script(ui, app, kind, typed, typed_error.as_ref());
     }
 
     /// Shows the open Rust file, read-only.
@@ -184,34 +186,38 @@ impl ScriptPanel {
     }
 
     /// Shows the script of `kind` for editing, with its breakpoints and marked lines. `typed` is its unapplied text, if
-    /// there is any, and `unfit` is the error from compiling that.
+    /// there is any, and `typed_error` is the error from compiling that.
     fn show_script(
         &mut self,
         ui: &mut Ui,
         app: &mut AppContext,
         kind: &Name,
         typed: Option<String>,
-        unfit: Option<&Error>,
+        typed_error: Option<&Error>,
     ) {
         let snapshot = app.snapshot;
         let colors = Palette::of(ui);
         let is_typed = typed.is_some();
         let (applied, hidden_lines) = pending_scripts::applied(&snapshot.game.outline, kind);
-        // Maps a line of the running script to a line on screen. Unapplied text has other lines, so it gets no such
-        // marks.
+        // This maps a line of the running script, counted from 1, to a line on screen, counted from 0. The panel hides
+        // a leading blank line. Unapplied text may have moved the lines, so it gets no such marks.
         let line_of = |line_of_code: &CodeLine| match line_of_code {
-            CodeLine::Script(own, line @ 1..) if own == kind && !is_typed => {
+            CodeLine::Script(script, line @ 1..) if script == kind && !is_typed => {
                 Some((line - 1).saturating_sub(hidden_lines))
             }
             _ => None,
         };
 
-        let unfit = unfit.map(|error| (error.place().map_or(0, |place| place.line.saturating_sub(1)), error.message()));
+        // One message is shown: a compile error, or else a runtime error in this script, or else the selected
+        // finding's.
+        let error_line = |error: &Error| error.place().map_or(0, |place| place.line.saturating_sub(1));
+        let invalid = typed_error.map(|error| (error_line(error), error.message()));
         let mut faults = snapshot.status.fault.iter().chain(&snapshot.viewport.draw_fault);
         let failing = faults.find_map(|fault| Some((line_of(fault.line_of_code.as_ref()?)?, fault.message.as_str())));
         let finding = app.focus.finding.as_ref();
         let found = finding.and_then(|card| Some((line_of(card.line_of_code.as_ref()?)?, card.message.as_str())));
-        let fault = unfit.or(failing).or(found).map(|(line, message)| (line, format!("Line {}: {message}", line + 1)));
+        let fault =
+            invalid.or(failing).or(found).map(|(line, message)| (line, format!("Line {}: {message}", line + 1)));
         if let Some((_, message)) = &fault {
             egui::Panel::bottom("fault").frame(egui::Frame::NONE.inner_margin(3)).show(ui, |ui| {
                 widgets::paragraph(ui, message, &theme::BODY, colors.red);
@@ -259,7 +265,7 @@ impl ScriptPanel {
     }
 
     fn compile_error(&mut self, app: &AppContext, kind: &Name, text: &str) -> Option<Error> {
-        self.compiled.take_if(|(own, compiled, _)| own != kind || compiled != text);
+        self.compiled.take_if(|(old_kind, old_text, _)| old_kind != kind || old_text != text);
         let compile = || (kind.clone(), text.into(), pending_scripts::compile_error(app.outline(), kind, text));
         self.compiled.get_or_insert_with(compile).2.clone()
     }

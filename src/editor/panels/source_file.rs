@@ -11,7 +11,8 @@ pub struct SourceFile {
 }
 
 impl SourceFile {
-    /// Reads the file of `place`, which may be near the `scene`.
+    /// Reads the file that `place` (a path and a line) refers to. The path is relative to some workspace, so it is
+    /// sought in the folders above the working folder, the `scene` file and the program.
     pub fn at(place: Place, scene: Option<&Path>) -> Self {
         let advice = "Start the editor in the game's workspace to see its source.";
         let missing = || Error::input(format!("`{}` is not here. {advice}", place.file));

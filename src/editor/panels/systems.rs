@@ -1,5 +1,6 @@
 //! For a Bevy game, this replaces the Tasks panel. It lists each schedule's systems with their cost, in the order in
-//! which they ran.
+//! which they ran. A system whose order relative to another is ambiguous is tagged "tie", and dragging one row onto
+//! another orders the two.
 
 use std::time::Duration;
 
@@ -17,14 +18,14 @@ struct DraggedSystem(SystemRow);
 #[derive(Default)]
 pub struct SystemsPanel {
     /// Whether Bevy's own systems are listed as well as the game's.
-    shows_engines: bool,
+    shows_bevys_own: bool,
 }
 
 impl SystemsPanel {
     pub fn show(&mut self, ui: &mut Ui, app: &mut AppContext, all: &[SystemRow]) {
-        ui.checkbox(&mut self.shows_engines, "Bevy's own systems too");
+        ui.checkbox(&mut self.shows_bevys_own, "Bevy's own systems too");
         let listed: Vec<&SystemRow> =
-            all.iter().filter(|system| system.belongs_to_game || self.shows_engines).collect();
+            all.iter().filter(|system| system.belongs_to_game || self.shows_bevys_own).collect();
         let costliest = listed.iter().filter_map(|system| system.cost).max().unwrap_or_default();
         // A line with a total is a schedule's heading. It borrows the schedule's first system for the name.
         let mut lines: Vec<(&SystemRow, Option<Duration>)> = Vec::new();

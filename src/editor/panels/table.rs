@@ -1,5 +1,5 @@
-//! The Table panel lists every entity of one kind, with a column for each field. The debugger sorts and filters them,
-//! and sends only the rows around those that are visible.
+//! The Table panel lists every entity of one kind (type), with a column for each field. There may be very many, so the
+//! debugger sorts and filters them, and sends only the rows around those that are visible.
 
 use std::collections::BTreeMap;
 
@@ -18,7 +18,7 @@ const HEADER: f32 = 32.0;
 #[derive(Default)]
 pub struct TablePanel {
     /// The kind, filter and sort order to ask the debugger for.
-    selection: EntityListQuery,
+    query: EntityListQuery,
     /// The width that each column has needed so far, by its path. It only grows, so that the columns stay put.
     widths: BTreeMap<Name, f32>,
 }
@@ -71,14 +71,15 @@ fn write(ui: &Ui, rect: Rect, column: usize, text: &str, style: (egui::FontId, e
 impl TablePanel {
     pub fn show(&mut self, ui: &mut Ui, app: &mut AppContext) {
         let snapshot = app.snapshot;
+        // Until the user chooses a kind, it is that of the selected entity, or else of the first one listed.
         let selected = snapshot.selection.inspected.iter().filter(|it| it.entity.is_some()).map(|it| &it.actor);
         let mut actors = selected.chain(snapshot.game.entities.rows.iter().map(|row| &row.info.actor));
         let chosen = app.focus.table.clone().filter(|kind| snapshot.game.outline.has(kind));
         let Some(kind) = chosen.or_else(|| actors.next().map(|actor| actor.kind.clone())) else {
             return widgets::placeholder(ui, "The entities of a kind are listed here, with a column for each field.");
         };
-        if self.selection.kind.as_ref() != Some(&kind) {
-            self.selection = EntityListQuery { kind: Some(kind.clone()), ..EntityListQuery::default() };
+        if self.query.kind.as_ref() != Some(&kind) {
+            self.query = EntityListQuery { kind: Some(kind.clone()), ..EntityListQuery::default() };
             self.widths.clear();
         }
         app.focus.table = Some(kind.clone());
@@ -99,10 +100,11 @@ impl TablePanel {
                 self.header(ui, app, table, columns);
             });
         }
-        app.view.table = Some(TableView { selection: self.selection.clone(), rows: widgets::pages_around(&rows) });
+        app.view.table = Some(TableView { selection: self.query.clone(), rows: widgets::pages_around(&rows) });
     }
 
-    /// The right edge of each column, which is as wide as its heading and its cells need.
+    /// The right edge of each column, which is as wide as its heading and its cells need. The column of names has the
+    /// empty path.
     fn edges(&mut self, ui: &Ui, table: &Table) -> Vec<f32> {
         /// The margins of a cell, and room for the sign of the sort order.
         const SPARE: f32 = 22.0;
@@ -131,7 +133,7 @@ impl TablePanel {
         if let Some(chosen) = widgets::choice(ui, "Kind to list", kind, &choices) {
             app.focus.table = Some(chosen.clone());
         }
-        widgets::text_field(ui, &mut self.selection.filter, "Filter the table", "Filter, as x > 9", 170.0);
+        widgets::text_field(ui, &mut self.query.filter, "Filter the table", "Filter, as x > 9", 170.0);
         let colors = Palette::of(ui);
         let total = table.map(|table| table.total);
         let (text, color) = match (table.and_then(|table| table.filter_error.as_ref()), total) {
@@ -153,7 +155,7 @@ impl TablePanel {
             let Some(rect) = columns.cell(column, (top..=top + HEADER).into()) else { continue };
             let name = if column == 0 { "Name" } else { path };
             let response = widgets::clickable(ui, rect, ("column", column), || format!("Sort by {name}"));
-            let order = self.selection.sort.as_ref().filter(|(own, _)| own == path).map(|(_, descending)| *descending);
+            let order = self.query.sort.as_ref().filter(|(by, _)| by == path).map(|(_, descending)| *descending);
             let sign = order.map_or("", |descending| if descending { " ▾" } else { " ▴" });
             let ink = if order.is_some() || response.hovered() { colors.blue } else { colors.weak };
             let (upper, lower) = rect.split_top_bottom_at_fraction(0.4);
@@ -161,7 +163,7 @@ impl TablePanel {
             write(ui, upper, column, start, (theme::SMALL, colors.weak));
             write(ui, lower, column, &format!("{end}{sign}"), (theme::BODY, ink));
             if response.clicked() {
-                self.selection.sort = (order != Some(true)).then(|| (path.clone(), order.is_some()));
+                self.query.sort = (order != Some(true)).then(|| (path.clone(), order.is_some()));
             }
             if column > 0 {
                 response.context_menu(|ui| column_menu(ui, app, &FieldAddress::new(&format!("{}*", table.kind), path)));

@@ -102,7 +102,8 @@ fn row(ui: &mut Ui, app: &mut AppContext, index: usize, costliest: Duration) {
     }
 }
 
-/// Paints the cost or the countdown, and returns where the room for the name ends.
+/// Paints the task's cost, or the time left of its sleep, and returns the x coordinate at which the room for its name
+/// ends.
 fn status(ui: &Ui, task: &TaskRow, rect: Rect, costliest: Duration, color: egui::Color32) -> f32 {
     let colors = Palette::of(ui);
     let at = rect.right_center() - vec2(4.0, 0.0);
@@ -139,7 +140,8 @@ fn menu(ui: &mut Ui, app: &mut AppContext, task: &TaskRow) {
     }
 }
 
-/// An entity may have the same name as a task, so the edit says which of the two it means.
+/// The edit that sets a task's sort. A row may be an entity that updates in a task of its own, and an entity may have
+/// the same name as a task, so the edit says which of the two it means.
 pub fn sort_edit(task: &TaskInfo, sort: i32) -> Edit {
     let name = task.actor.name.clone();
     if task.entity.is_some() { Edit::SetSort { name, sort: Some(sort) } } else { Edit::SetTaskSort { name, sort } }
@@ -172,32 +174,32 @@ fn edits_to_move(tasks: &[TaskRow], moved: &Name, place: usize) -> Vec<Edit> {
 /// The new ranks, by index, that put the task at `from` before the one at `place`. `order` has each task's rank, and
 /// whether it is built in.
 ///
-/// No other task's sort changes. Where no sort is free, the moved task shares one and gets a priority. Only where none
-/// of those is free either do other priorities change, on the side that has no built-in task.
+/// No other task's sort changes. If no sort is free between its new neighbours, the moved task shares the sort of the
+/// one above, with a lower priority. If no priority is free either, the tasks of that sort on one side are shifted to
+/// make room: those below, unless one of them is built in.
 fn new_ranks(order: &[(Rank, bool)], from: usize, place: usize) -> Vec<(usize, Rank)> {
     if place == from || place == from + 1 {
         return Vec::new();
     }
-    let own_priority = order[from].0.1;
-    let ((sort, priority), (next_sort, next_priority)) =
-        match (place.checked_sub(1).map(|last| order[last].0), order.get(place)) {
-            (Some(last), Some((next, _))) if next.0.saturating_sub(last.0) < 2 => (last, *next),
-            (Some((sort, _)), _) => return vec![(from, (sort.saturating_add(1), own_priority))],
-            (None, _) => return vec![(from, (order[0].0.0.saturating_sub(1), own_priority))],
-        };
+    let ((_, old_priority), _) = order[from];
+    let above = place.checked_sub(1).map(|index| order[index].0);
+    let Some((sort, priority)) = above else { return vec![(from, (order[0].0.0.saturating_sub(1), old_priority))] };
+    let below = order.get(place).map(|(rank, _)| *rank);
+    let Some((next_sort, next_priority)) = below.filter(|(next_sort, _)| next_sort.saturating_sub(sort) < 2) else {
+        return vec![(from, (sort.saturating_add(1), old_priority))];
+    };
     if next_sort != sort || priority.saturating_sub(next_priority) > 1 {
         return vec![(from, (sort, priority.saturating_sub(1)))];
     }
-    let sharing = |range: Range<usize>| range.filter(move |index| *index != from && order[*index].0.0 == sort);
-    let (shifted, step, own) = if sharing(place..order.len()).any(|index| order[index].1) {
-        (sharing(0..place), 2, next_priority.saturating_add(1))
+    let sharing_the_sort = |range: Range<usize>| range.filter(move |index| *index != from && order[*index].0.0 == sort);
+    let has_builtin_below = sharing_the_sort(place..order.len()).any(|index| order[index].1);
+    let (shifted, step, new_priority) = if has_builtin_below {
+        (sharing_the_sort(0..place), 2, next_priority.saturating_add(1))
     } else {
-        (sharing(place..order.len()), -2, priority.saturating_sub(1))
+        (sharing_the_sort(place..order.len()), -2, priority.saturating_sub(1))
     };
-    [(from, (sort, own))]
-        .into_iter()
-        .chain(shifted.map(|index| (index, (sort, order[index].0.1.saturating_add(step)))))
-        .collect()
+    let shifted = shifted.map(|index| (index, (sort, order[index].0.1.saturating_add(step))));
+    [(from, (sort, new_priority))].into_iter().chain(shifted).collect()
 }
 
 #[cfg(test)]

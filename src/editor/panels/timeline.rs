@@ -73,11 +73,11 @@ impl TimelinePanel {
             return;
         }
 
-        let (rest, held) = all.with_min_x(all.left() + MARGIN).split_top_bottom_at_y(all.bottom() - 7.0);
+        let (rest, overview) = all.with_min_x(all.left() + MARGIN).split_top_bottom_at_y(all.bottom() - 7.0);
         let response = ui.interact(rest, ui.make_persistent_id("scrubber"), Sense::CLICK | Sense::DRAG);
         response.widget_info(|| WidgetInfo::labeled(Role::Slider, true, "Scrubber"));
         self.zoom_and_pan(ui, &response, app);
-        self.overview(ui, app, held);
+        self.overview(ui, app, overview);
         let axis = Axis { across: rest.x_range(), start: self.start, span: self.span };
         let (frames, spread) = self.in_sight(app);
         let has_ruler = rest.height() > 44.0;
@@ -126,29 +126,31 @@ impl TimelinePanel {
         let first = history.first() as f64;
         let last = history.last() as f64;
         let axis = Axis { across: response.rect.x_range(), start: self.start, span: self.span };
-        let frames_a_point = self.span / f64::from(axis.across.span());
-        let (start, span) = (self.start, self.span);
+        let frames_per_point = self.span / f64::from(axis.across.span());
+        let (old_start, old_span) = (self.start, self.span);
         if let Some(at) = ui.pointer_hover_pos().filter(|_| response.contains_pointer()) {
             let (scroll, pinch) = ui.input(|input| (input.smooth_scroll_delta(), input.zoom_delta()));
             let span = self.span / f64::from(pinch * (scroll.y * 0.005).exp());
             let span = span.clamp(LEAST_SPAN, USUAL_SPAN.max((last - first) * 1.03));
             let fixed = axis.frame(at.x);
-            self.start = fixed - (fixed - self.start) * span / self.span - f64::from(scroll.x) * frames_a_point;
+            self.start = fixed - (fixed - self.start) * span / self.span - f64::from(scroll.x) * frames_per_point;
             self.span = span;
         }
         if response.dragged() && !response.dragged_by(PointerButton::Primary) {
-            self.start -= f64::from(response.drag_delta().x) * frames_a_point;
+            self.start -= f64::from(response.drag_delta().x) * frames_per_point;
         }
-        // A seek passes through earlier frames on its way from a keyframe, and the view must not jump to those.
+        // A seek replays from an earlier keyframe (a saved copy of the game), and the view must not jump to the frames
+        // on the way.
         let is_seeking = app.snapshot.status.activity == Activity::Seeking;
         if !is_seeking && std::mem::replace(&mut self.followed, now) != now && !response.dragged() {
             self.start = self.start.clamp(now as f64 - self.span * 0.97, now as f64 - self.span * 0.01);
         }
-        // Zooming in keeps the frame under the pointer where it is, even if that leaves room after the last frame.
+        // The view normally ends just after the last frame. Zooming in may leave more room there, to keep the frame
+        // under the pointer in place, and later UI frames keep that room.
         let filled = last - self.span * 0.97;
-        let furthest = match self.span.total_cmp(&span) {
+        let furthest = match self.span.total_cmp(&old_span) {
             std::cmp::Ordering::Less => last - self.span * 0.1,
-            std::cmp::Ordering::Equal if start < last => filled.max(start),
+            std::cmp::Ordering::Equal if old_start < last => filled.max(old_start),
             _ => filled,
         };
         self.start = self.start.min(furthest).max(first);
@@ -221,8 +223,8 @@ impl TimelinePanel {
 fn overrun(app: &AppContext, record: &FrameRecord, budget: Duration) -> Option<String> {
     let snapshot = app.snapshot;
     let frame = record.stats.frame;
-    // A task is timed whenever its frame is replayed, also on a busy machine. If it was as slow in play, the next frame
-    // came late.
+    // A task is timed again whenever its frame is replayed, perhaps on a busy machine. It counts as slow only if it
+    // also was in the original run, in which case the next frame came late.
     let came_late = |cost: Duration| {
         app.debugger.history.real_dt(frame + 1).is_none_or(|dt| seconds(dt) >= cost.as_secs_f64() / SPIKE)
     };
@@ -281,12 +283,13 @@ fn draw_bars(
     let clock = app.snapshot.game.timers.clock;
     let period = 1e3 / app.fps();
     let clamp = clock.max_dt.map(|max_dt| max_dt * 1e3);
+    // The graph is tall enough for two frame periods, for the usual dt, and for the dt clamp if that is near.
     let top = (period * 2.0).max(median * 1.5).max(clamp.filter(|clamp| *clamp < period * 4.0).unwrap_or(0.0) * 1.3);
     let y = |ms: f64| rect.bottom() - (ms / top).min(1.0) as f32 * rect.height();
-    let apart = |clamp: &f64| *clamp < top && (y(*clamp) - y(period)).abs() > 9.0;
+    let is_worth_a_line = |clamp: &f64| *clamp < top && (y(*clamp) - y(period)).abs() > 9.0;
     for (ms, label) in [(period, format!("{period:.1} ms"))]
         .into_iter()
-        .chain(clamp.filter(apart).map(|ms| (ms, format!("{ms:.0} clamp"))))
+        .chain(clamp.filter(is_worth_a_line).map(|ms| (ms, format!("{ms:.0} clamp"))))
     {
         painter.hline(rect.x_range(), y(ms), Stroke::new(1.0, colors.line));
         painter.text(pos2(rect.left() - 6.0, y(ms)), Align2::RIGHT_CENTER, label, theme::SMALL, colors.weak);
@@ -330,7 +333,8 @@ fn draw_bars(
     }
 }
 
-/// Draws the frame numbers, and a dot for each firing of the Medium and Low tiers.
+/// Draws the frame numbers, and a dot for each frame in which the Medium or the Low tier (the entities that update less
+/// often) was updated.
 fn draw_ruler(ui: &Ui, app: &AppContext, axis: Axis, rect: Rect, frames: &RangeInclusive<u64>) {
     let colors = Palette::of(ui);
     let painter = ui.painter_at(rect);

@@ -148,7 +148,8 @@ fn clock_settings(ui: &mut Ui, app: &mut AppContext) {
     }
 }
 
-/// Draws the menu that chooses which entity kinds are double-buffered.
+/// Draws the menu that chooses which entity kinds (types) are double-buffered. While entities update, others see such
+/// an entity's previous state, whether or not it has updated yet.
 fn double_buffer(ui: &mut Ui, app: &mut AppContext) {
     let buffered = &app.snapshot.game.timers.double_buffer;
     let menu = ui.menu_button(format!("Double-buffered: {}", words::count(buffered.len(), "kind")), |ui| {

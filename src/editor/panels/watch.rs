@@ -45,13 +45,13 @@ fn row(ui: &mut Ui, app: &mut AppContext, query: &Query, value: &Result<String, 
     let name = paint::path(ui.painter(), at, Align2::LEFT_CENTER, &title, (theme::SMALL_MONO, colors.weak), room);
     let style = if value.is_ok() { (theme::MONO, colors.text) } else { (theme::SMALL, colors.amber) };
     paint::right(ui.painter(), pos2(right, at.y), shown, style, right - name.right() - 8.0);
-    let [first, second, third] = [13.0, 31.0, 49.0].map(|across| pos2(right + across, at.y));
+    let [break_at, plot_at, remove_at] = [13.0, 31.0, 49.0].map(|across| pos2(right + across, at.y));
     if ["true", "false"].iter().any(|word| shown.starts_with(word)) {
         let label = format!("Break when {title} becomes true");
-        app.breakpoint_icon(ui, first, &label, Condition::BecomesTrue(query.clone()));
+        app.breakpoint_icon(ui, break_at, &label, Condition::BecomesTrue(query.clone()));
     }
-    app.plot_icon(ui, second, &title, query.clone());
-    if widgets::icon(ui, third, "×", &format!("Stop watching {title}"), None).clicked() {
+    app.plot_icon(ui, plot_at, &title, query.clone());
+    if widgets::icon(ui, remove_at, "×", &format!("Stop watching {title}"), None).clicked() {
         app.focus.watches.retain(|other| other != query);
     }
     row.on_hover_text(format!("{title}\n{shown}"));

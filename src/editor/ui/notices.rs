@@ -1,5 +1,5 @@
-//! Keeps the messages that the Log panel lists: script output, faults and the editor's own. The editor's own messages
-//! also pop up as cards, which disappear after a while.
+//! Keeps the messages that the Log panel lists: script output, errors in game code, and the editor's own messages. The
+//! last of these also pop up as cards (toasts), which disappear after a while.
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
@@ -65,7 +65,7 @@ impl Notices {
         if self.cards.iter().all(|(_, other, _)| *other != text) {
             self.write(level, None, &text);
         }
-        self.cards.retain(|(own, other, _)| *other != text && *own != Level::Note);
+        self.cards.retain(|(old_level, old_text, _)| *old_text != text && *old_level != Level::Note);
         self.cards.drain(..(self.cards.len() + 1).saturating_sub(MOST_CARDS));
         self.cards.push((level, text, Instant::now() + level.lifetime()));
     }

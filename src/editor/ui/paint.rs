@@ -1,5 +1,6 @@
-//! Paints one line of text at a given place, cut to a given width. The panels' lists paint their rows with these, and
-//! not with a widget for each cell. A `style` is a font and a colour, and each function returns where it has painted.
+//! Paints one line of text at a given place, truncated to a given width. The panels' lists paint their rows with these
+//! functions instead of laying out a widget for each cell. A `style` is a font and a colour, and each function returns
+//! the rectangle that it has painted.
 
 use egui::text::{LayoutJob, TextWrapping};
 use egui::{Align2, Color32, FontId, Painter, Pos2, Rect, Ui};
@@ -28,7 +29,8 @@ pub fn width_of(ui: &Ui, text: &str, font: FontId) -> f32 {
     ui.painter().layout_no_wrap(text.into(), font, Color32::WHITE).size().x
 }
 
-/// Like [`anchored`], for the path of a field. It is cut in the middle, since its end tells it from its neighbours.
+/// Like [`anchored`], for a field's path. It is cut in the middle, as in `player.…translation.x`, because neighbouring
+/// rows often differ only at the end.
 pub fn path(painter: &Painter, at: Pos2, anchor: Align2, path: &str, style: (FontId, Color32), width: f32) -> Rect {
     let fits = |text: &str| painter.layout_no_wrap(text.into(), style.0.clone(), style.1).size().x <= width;
     anchored(painter, at, anchor, &cut_in_the_middle(path, fits), style, width)
@@ -40,17 +42,18 @@ fn cut_in_the_middle(path: &str, fits: impl Fn(&str) -> bool) -> String {
     const LONGEST: usize = 120;
     let letters: Vec<char> = path.chars().collect();
     let dots: Vec<usize> = (0..letters.len()).filter(|index| letters[*index] == '.').collect();
-    let ending = dots.iter().nth_back(1).or(dots.last()).map_or(letters.len() / 2, |dot| letters.len() - dot - 1);
-    let with = |kept: usize| {
-        // The owner gets a third at least.
-        let head = kept.saturating_sub(ending).max(kept / 3);
+    let tail_length = dots.iter().nth_back(1).or(dots.last()).map_or(letters.len() / 2, |dot| letters.len() - dot - 1);
+    let shortened_to = |kept: usize| {
+        // The start, which names the entity, gets at least a third.
+        let head = kept.saturating_sub(tail_length).max(kept / 3);
         letters[..head].iter().chain(&['…']).chain(&letters[letters.len() - (kept - head)..]).collect::<String>()
     };
     if letters.len() <= LONGEST && fits(path) {
         return path.into();
     }
     let lengths: Vec<usize> = (0..letters.len().min(LONGEST)).collect();
-    with(lengths.partition_point(|kept| fits(&with(*kept))).saturating_sub(1))
+    // A binary search finds the most letters that fit.
+    shortened_to(lengths.partition_point(|kept| fits(&shortened_to(*kept))).saturating_sub(1))
 }
 
 #[cfg(test)]

@@ -35,7 +35,7 @@ pub struct Palette {
     pub purple: Color32,
     pub orange: Color32,
     pub pink: Color32,
-    /// More colours for a game's own tasks, which also use amber, pink and orange.
+    /// More colours for the tasks that a game adds to the loop's built-in ones. Those also use amber, pink and orange.
     spare: [Color32; 5],
 }
 
@@ -90,20 +90,21 @@ impl Palette {
         if ui.visuals().dark_mode { &DARK } else { &LIGHT }
     }
 
-    /// The colours of a game's own tasks, none of which a built-in task has.
-    pub fn own_tasks(&self) -> [Color32; 8] {
+    /// The colours for the tasks that a game adds. No built-in task uses them.
+    pub fn game_tasks(&self) -> [Color32; 8] {
         let [lime, grey, magenta, brown, indigo] = self.spare;
         [self.amber, self.pink, lime, grey, self.orange, magenta, brown, indigo]
     }
 
-    /// The colour of a task. A built-in task has a fixed one, and any other gets that of the `nth` of the game's own.
+    /// The colour of a task (an entry in the frame's schedule). A built-in task has a fixed colour. Any other gets
+    /// colour number `nth` of `game_tasks`.
     pub fn task(&self, name: &str, nth: usize) -> Color32 {
         match Builtin::named(name) {
             Some(Builtin::Input) => self.teal,
             Some(Builtin::FixedUpdate) => self.purple,
             Some(Builtin::EntityUpdate) => self.blue,
             Some(Builtin::Render) => self.green,
-            None => self.own_tasks()[nth % 8],
+            None => self.game_tasks()[nth % 8],
         }
     }
 

@@ -1,5 +1,6 @@
-//! Parses the text that the user types into a value box, for the inspector and the settings. Errors are messages to
-//! show to the user.
+//! Parses the text that the user types into a value box, for the inspector and the settings. A `Value` is the game's
+//! state in a dynamically typed form, so the old value decides how the text is read: `3` stays a float in a float
+//! field. Numbers may be typed as `1/60` or `0,5`. Errors are messages to show to the user.
 
 use crate::value::{EntityId, Value, parse, parse_typed_number};
 
@@ -19,8 +20,10 @@ pub fn read(text: &str, old: &Value) -> Result<Value, String> {
         Value::Some(_) if text.trim() == "None" => Ok(Value::None),
         Value::Some(inner) => Ok(Value::Some(Box::new(read(text, inner)?))),
         Value::Str(_) => Ok(Value::Str(text.into())),
+        // A handle to an entity can be typed as just its name.
         Value::Id(_) if !text.contains('(') => Ok(Value::Id(EntityId::of(text.trim()))),
         Value::Int(_) | Value::Big(_) => Ok(match parse_typed_number(text)? {
+            // Below 9e15, which is about 2^53, a float holds every integer exactly.
             Value::Float(n) if n.fract() == 0.0 && n.abs() < 9e15 => Value::Int(n as i64),
             number => number,
         }),

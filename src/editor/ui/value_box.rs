@@ -33,6 +33,7 @@ impl ValueBox<'_> {
     pub fn show(&self, ui: &mut Ui, rect: Rect) -> Option<Entered> {
         let colors = Palette::of(ui);
         let id = ui.make_persistent_id(self.label);
+        // While the box is being typed in, egui's memory holds the original text and the text so far.
         if let Some(draft) = ui.data(|data| data.get_temp::<(String, String)>(id)) {
             return self.edit(ui, rect, id, draft);
         }
@@ -57,8 +58,9 @@ impl ValueBox<'_> {
         let (number, speed) = self.drag?;
         let response = response.on_hover_and_drag_cursor(CursorIcon::ResizeHorizontal);
         if response.drag_started() {
-            let began = (number, speed, ui.cumulative_pass_nr());
-            ui.data_mut(|data| data.insert_temp(id, began));
+            // The value follows the total movement from here, and the number of this UI pass identifies the drag.
+            let drag_start = (number, speed, ui.cumulative_pass_nr());
+            ui.data_mut(|data| data.insert_temp(id, drag_start));
         }
         let moved = response.total_drag_delta().filter(|_| response.drag_delta().x != 0.0)?;
         let (start, speed, gesture) = ui.data(|data| data.get_temp::<(f64, f64, u64)>(id))?;

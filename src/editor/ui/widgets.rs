@@ -108,8 +108,8 @@ pub fn row(ui: &mut Ui, key: impl std::hash::Hash + std::fmt::Debug, label: &str
     response
 }
 
-/// Paints the mark at the start of a row: whether its task or entity has run in this frame or is next, or else a drag
-/// handle.
+/// Paints the mark at the start of a row. While the game is paused in mid-frame, it shows whether the row's task or
+/// entity has run or is next. Otherwise it is a drag handle.
 pub fn turn_mark(ui: &Ui, row: &Response, turn: Turn) {
     let colors = Palette::of(ui);
     let (glyph, color) = match turn {
@@ -121,25 +121,25 @@ pub fn turn_mark(ui: &Ui, row: &Response, turn: Turn) {
     ui.painter().text(at, Align2::CENTER_CENTER, glyph, theme::MONO, color);
 }
 
-/// Lets a row be dragged onto another, with `own` as its payload. Returns the payload that was dropped on this row, and
+/// Lets a row be dragged onto another, carrying `payload`. Returns the payload that was dropped on this row, and
 /// whether it was dropped on the lower half.
 pub fn reorder<T: Clone + Send + Sync + 'static>(
     ui: &Ui,
     row: &Response,
-    own: impl FnOnce() -> T,
+    payload: impl FnOnce() -> T,
 ) -> Option<(T, bool)> {
     if row.drag_started() {
-        row.dnd_set_drag_payload(own());
+        row.dnd_set_drag_payload(payload());
     }
     if row.dragged() {
         ui.set_cursor_icon(CursorIcon::Grabbing);
         ui.painter().rect_stroke(row.rect, 4, Stroke::new(1.0, Palette::of(ui).blue), StrokeKind::Inside);
     }
-    let dragged = row.dnd_hover_payload::<T>()?;
+    row.dnd_hover_payload::<T>()?;
     let below = ui.pointer_interact_pos()?.y > row.rect.center().y;
     let y = if below { row.rect.bottom() - 1.0 } else { row.rect.top() + 1.0 };
     ui.painter().hline(row.rect.x_range(), y, Stroke::new(2.0, Palette::of(ui).blue));
-    row.dnd_release_payload::<T>().map(|_| (T::clone(&dragged), below))
+    row.dnd_release_payload::<T>().map(|dropped| (T::clone(&dropped), below))
 }
 
 /// Paints a progress bar that is filled to `share`, from 0 to 1.
@@ -193,7 +193,7 @@ pub fn toggle<T: Ord>(set: &mut BTreeSet<T>, item: T) {
     }
 }
 
-/// Lays out a row of buttons from right to left.
+/// Lays out the row of buttons at the bottom of a dialog, from right to left.
 pub fn button_row(ui: &mut Ui, add: impl FnOnce(&mut Ui)) {
     ui.add_space(4.0);
     from_the_right(ui, add);
@@ -216,13 +216,14 @@ pub fn clickable(
     response
 }
 
-/// Paints the small block of a task's or a system's colour in its row. It is dim while that is idle.
+/// Paints the colour swatch in a task's or a system's row, dimmed if `is_idle`.
 pub fn color_chip(ui: &Ui, center: Pos2, color: Color32, is_idle: bool) {
     let color = color.gamma_multiply(if is_idle { 0.4 } else { 1.0 });
     ui.painter().rect_filled(Rect::from_center_size(center, vec2(5.0, 11.0)), 2, color);
 }
 
-/// Paints the bar at the bottom right of a task's or a system's row, for its cost beside the `costliest`.
+/// Paints the bar at the bottom right of a task's or a system's row. Its length is the time taken, relative to
+/// `costliest`.
 pub fn cost_bar(ui: &Ui, row: Rect, cost: Duration, costliest: Duration, color: Color32) {
     let width = (46.0 * cost.div_duration_f32(costliest.max(Duration::from_nanos(1)))).max(2.0);
     let corner = row.right_bottom() - vec2(4.0, 2.0);

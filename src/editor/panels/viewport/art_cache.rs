@@ -1,5 +1,6 @@
-//! Keeps the *art* (images and meshes) that the debugger has sent, in the form in which the viewport paints it. A
-//! *model* is one sprite, letter or mesh in the game's picture, and names its art by key.
+//! Keeps the *art* (images and meshes) that the debugger has sent, decoded and uploaded as textures, so that this is
+//! done once and not in every frame. A *model* is one sprite, text glyph or mesh that the game draws, and refers to its
+//! art by key.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -10,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use crate::engine::{Art, ArtKey, Model, Vertex};
 
-/// The mesh of a model that names none.
+/// The unit square, which is the mesh of a model that has none of its own, such as a sprite.
 const SQUARE: [Vertex; 4] = {
     const fn corner(x: f32, y: f32) -> Vertex {
         Vertex { position: [x - 0.5, 0.5 - y, 0.0], uv: [x, y], color: [u8::MAX; 4] }
@@ -19,7 +20,7 @@ const SQUARE: [Vertex; 4] = {
 };
 const SQUARE_TRIANGLES: [[u32; 3]; 2] = [[0, 1, 2], [0, 2, 3]];
 
-/// A box whose edges follow the axes.
+/// An axis-aligned bounding box.
 #[derive(Clone, Copy)]
 pub struct Bounds {
     pub min: Vec3,
@@ -33,7 +34,7 @@ impl Bounds {
         boxes.reduce(|a, b| Self { min: a.min.min(b.min), max: a.max.max(b.max) })
     }
 
-    /// The bits of a corner's index say whether its x, y and z are the greater ones.
+    /// The eight corners. Bits 0, 1 and 2 of an index are set if that corner has the maximum x, y and z.
     pub fn corners(self) -> [Vec3; 8] {
         std::array::from_fn(|index| Vec3::select([1, 2, 4].map(|bit| index & bit != 0).into(), self.max, self.min))
     }
@@ -55,7 +56,7 @@ impl LoadedImage {
     }
 }
 
-/// A model's triangles. Every index in them is that of a vertex.
+/// A model's triangles. Their indices have been checked to be in range.
 #[derive(Clone, Copy)]
 pub struct Geometry<'a> {
     pub vertices: &'a [Vertex],
@@ -100,9 +101,9 @@ fn load(ctx: &Context, art: &Art) -> Result<LoadedArt, String> {
             load_image(ctx, decoded.map_err(|cause| format!("The image `{name}` is not shown. {cause}"))?.into_rgba8())
         }
         Art::Mesh { vertices, triangles } => {
-            let is_whole = triangles.as_flattened().iter().all(|index| (*index as usize) < vertices.len());
+            let indices_are_valid = triangles.as_flattened().iter().all(|index| (*index as usize) < vertices.len());
             let bounds = Bounds::around(vertices.iter().map(|vertex| vertex.position.into()));
-            bounds.filter(|_| is_whole).map_or(LoadedArt::Unusable, LoadedArt::Mesh)
+            bounds.filter(|_| indices_are_valid).map_or(LoadedArt::Unusable, LoadedArt::Mesh)
         }
     })
 }
@@ -110,20 +111,21 @@ fn load(ctx: &Context, art: &Art) -> Result<LoadedArt, String> {
 impl ArtCache {
     /// Loads what is new in `art`, and drops what is no longer there. Returns why any of it cannot be shown.
     pub fn update(&mut self, ctx: &Context, art: &BTreeMap<ArtKey, Arc<Art>>) -> Vec<String> {
-        self.0.retain(|key, (own, _)| art.get(key).is_some_and(|given| Arc::ptr_eq(own, given)));
-        let mut faults = Vec::new();
+        self.0.retain(|key, (loaded, _)| art.get(key).is_some_and(|given| Arc::ptr_eq(loaded, given)));
+        let mut errors = Vec::new();
         for (key, art) in art {
             self.0.entry(*key).or_insert_with(|| {
-                (art.clone(), load(ctx, art).map_err(|fault| faults.push(fault)).unwrap_or(LoadedArt::Unusable))
+                (art.clone(), load(ctx, art).map_err(|error| errors.push(error)).unwrap_or(LoadedArt::Unusable))
             });
         }
-        faults
+        errors
     }
 
     pub fn image(&self, key: ArtKey) -> Option<&LoadedImage> {
         if let (_, LoadedArt::Image(image)) = self.0.get(&key)? { Some(image) } else { None }
     }
 
+    /// The triangles of `model`, or `None` if its mesh is missing or unusable. A mesh key of 0 means the unit square.
     pub fn geometry(&self, model: &Model) -> Option<Geometry<'_>> {
         if model.mesh == 0 {
             let bounds = Bounds { min: SQUARE[1].position.into(), max: SQUARE[3].position.into() };
@@ -142,7 +144,7 @@ impl ArtCache {
     }
 }
 
-/// Where in its image a vertex of `model` is.
+/// The texture coordinates of a vertex, within the part of the image that `model` shows.
 pub fn uv_of(model: &Model, vertex: &Vertex) -> Vec2 {
     let [left, top, right, bottom] = model.part;
     Vec2::new(left + (right - left) * vertex.uv[0], top + (bottom - top) * vertex.uv[1])

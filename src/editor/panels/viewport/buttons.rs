@@ -1,5 +1,6 @@
-//! The row of buttons under the viewport, where they cannot cover the game. Those at the right choose what is looked
-//! at. Those at the left are for playing, and for the ghost (a second run, drawn over the first).
+//! Draws the row of buttons under the viewport, where they cannot cover the game. Those at the right choose what to
+//! look at. Those at the left are for playing, and for the *ghost*: a second run of the game, such as one at another
+//! frame rate, which is drawn over the first to compare them.
 
 use egui::{Align, Layout, Rect, Ui, UiBuilder};
 
@@ -22,17 +23,18 @@ impl ViewportState {
         game_input: &mut GameInput,
     ) {
         let colors = Palette::of(ui);
-        let mut side = |name: &str, rect: Rect, layout: Layout| {
+        let mut child_ui = |name: &str, rect: Rect, layout: Layout| {
             let mut ui = ui.new_child(UiBuilder::new().id_salt(name).max_rect(rect).layout(layout));
             ui.shrink_clip_rect(rect.expand(1.0));
             ui.style_mut().override_font_id = Some(theme::SMALL);
             ui.spacing_mut().item_spacing.x = 4.0;
             ui
         };
+        // This draws a button that is highlighted if `on`, and returns whether it was clicked.
         let toggle = |ui: &mut Ui, on: bool, label: &str, help: &str| {
             ui.add(egui::Button::new(label).selected(on)).on_hover_text(help).clicked()
         };
-        let ui = &mut side("view", rect, Layout::right_to_left(Align::Center));
+        let ui = &mut child_ui("view", rect, Layout::right_to_left(Align::Center));
         if !app.document.scene().about.text.is_empty() {
             self.hides_about ^= toggle(ui, !self.hides_about, "About", "What the scene says of itself");
         }
@@ -45,14 +47,15 @@ impl ViewportState {
             self.control.set_mode(if mode == ViewMode::Game { ViewMode::Fit } else { ViewMode::Game });
         }
         let follows = mode == ViewMode::Following;
-        // In 3D, what is behind the camera has no place on the screen.
-        let is_selected = list.perspective.and(app.focus.selected.as_ref()).is_some();
-        ui.add_enabled_ui(follows || is_selected || list.extent(is_of_the_selection(app)).is_some(), |ui| {
+        // In 3D, a selection behind the camera has no extent on the screen, but can still be followed.
+        let has_3d_selection = list.perspective.and(app.focus.selected.as_ref()).is_some();
+        ui.add_enabled_ui(follows || has_3d_selection || list.extent(is_of_the_selection(app)).is_some(), |ui| {
             if toggle(ui, follows, "Follow", "Keep the selection in the middle") {
                 self.control.set_mode(if follows { ViewMode::Free } else { ViewMode::Following });
             }
             self.control.wants_focus |= toggle(ui, false, "Focus", "Look closely at the selection");
         });
+        // Only an engine such as Bevy sends a picture (sprites and meshes). Other games send simple shapes.
         let picture = app.snapshot.viewport.picture.as_ref();
         if picture.is_some_and(renderer::has_models) {
             let help = "Show a dot for each entity that has a place and draws nothing";
@@ -64,7 +67,7 @@ impl ViewportState {
         }
 
         let free = rect.with_max_x((ui.min_rect().left() - 6.0).max(rect.left()));
-        let ui = &mut side("play", free, Layout::left_to_right(Align::Center));
+        let ui = &mut child_ui("play", free, Layout::left_to_right(Align::Center));
         if let Some(ghost) = app.ghost() {
             let (text, color) = match ghost.kind {
                 GhostKind::Preview => ("Ghost: the other order  ×".into(), colors.green),

@@ -1,7 +1,9 @@
-//! A `DrawList` is all that the viewport shows of a run at one moment, laid out in one plane. It comes from a *drawing*
-//! (the shapes of a game's canvas) or from a *picture* (the *models*, which are sprites, letters and meshes, of an
-//! engine such as Bevy). The plane of a flat game is the game's own. That of a 3D game is the screen, onto which its
-//! world is projected.
+//! A `DrawList` is everything that the viewport shows of the game, in one 2D plane, so that painting, picking and
+//! framing work alike for every game. For a 2D game that plane is its world. For a 3D game it is the screen, onto which
+//! the world is projected.
+//!
+//! The list is made either from a *drawing* (the simple shapes that a game draws on its canvas) or from a *picture*
+//! (what an engine such as Bevy would render). A picture consists of *models*: sprites, text glyphs and meshes.
 
 use std::borrow::Cow;
 
@@ -16,7 +18,7 @@ use crate::engine::{Model, Picture, PictureCamera};
 use crate::sim::Shape;
 use crate::value::EntityId;
 
-/// How a 3D world is seen.
+/// The camera through which a 3D world is projected onto the screen.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Perspective {
     pub clip_from_world: Mat4,
@@ -30,7 +32,7 @@ impl Perspective {
         Affine2::from_cols_array(&[half.x, 0.0, 0.0, -half.y, center.x, center.y])
     }
 
-    /// `None` for what is behind the camera.
+    /// The screen position of `point`, or `None` if it is behind the near plane. Depth is reversed, as in Bevy.
     fn project(self, point: Vec3) -> Option<Pos2> {
         let clip = self.clip_from_world * point.extend(1.0);
         (clip.z <= clip.w)
@@ -38,7 +40,7 @@ impl Perspective {
     }
 }
 
-/// Takes the screen of a 2D camera, which reaches from -1 to 1, to the world.
+/// The transform from a 2D camera's normalised screen coordinates, from -1 to 1, to the world.
 pub fn world_from_screen(camera: &PictureCamera) -> Affine2 {
     let all = Mat4::from_cols_array(&camera.world_from_view) * Mat4::from_cols_array(&camera.clip_from_view).inverse();
     let [x, y, origin] = [all.x_axis, all.y_axis, all.w_axis].map(|column| Vec2::new(column.x, column.y));
@@ -50,7 +52,7 @@ pub struct DrawList<'a> {
     pub drawing: Cow<'a, Drawing>,
     /// The models of the world.
     pub models: &'a [Model],
-    /// The models over the world, with what takes them to the plane. They show only through the game's camera.
+    /// The models of the game's UI, with their transform to the plane. They show only through the game's camera.
     overlay: Option<(&'a [Model], Affine2)>,
     pub perspective: Option<Perspective>,
     pub art: &'a ArtCache,
@@ -68,7 +70,7 @@ impl<'a> DrawList<'a> {
             return Self { drawing: Cow::Borrowed(drawing), models: &[], overlay: None, perspective, art };
         };
         let dot = |(owner, at): &(EntityId, [f32; 3])| {
-            let center = perspective.map_or(Some(pos2(at[0], at[1])), |own| own.project((*at).into()))?;
+            let center = perspective.map_or(Some(pos2(at[0], at[1])), |view| view.project((*at).into()))?;
             Some((*owner, Shape::Dot { center: center.into(), label: "".into() }))
         };
         let mut drawing: Drawing = picture.origins.iter().filter_map(dot).collect();
@@ -84,7 +86,7 @@ impl<'a> DrawList<'a> {
         Self { drawing: Cow::Owned(drawing), models: &picture.models, overlay, perspective, art }
     }
 
-    /// The models of the world, unless it is in 3D.
+    /// The models of a 2D world. A 3D world gives none.
     pub fn flat_models(&self) -> impl DoubleEndedIterator<Item = FlatModel<'a>> + use<'a> {
         if self.perspective.is_some() { &[] } else { self.models }.iter().map(FlatModel::new)
     }
@@ -106,11 +108,11 @@ impl<'a> DrawList<'a> {
     pub fn extent(&self, wanted: impl Fn(EntityId) -> bool) -> Option<Rect> {
         let shapes = |are_solid: bool| {
             let is_solid = |shape: &Shape| !matches!(shape, Shape::Camera { .. } | Shape::Text { .. });
-            let own = self.drawing.iter().filter(|(owner, shape)| is_solid(shape) == are_solid && wanted(*owner));
-            own.map(|(_, shape)| shapes::extent(shape)).filter(Rect::is_finite).reduce(Rect::union)
+            let matching = self.drawing.iter().filter(|(owner, shape)| is_solid(shape) == are_solid && wanted(*owner));
+            matching.map(|(_, shape)| shapes::extent(shape)).filter(Rect::is_finite).reduce(Rect::union)
         };
         let models = self.models.iter().filter(|model| wanted(model.owner())).filter_map(|model| self.extent_of(model));
-        let overlay = self.overlay().filter(|own| wanted(own.model.owner())).filter_map(|own| own.extent(self.art));
+        let overlay = self.overlay().filter(|flat| wanted(flat.model.owner())).filter_map(|flat| flat.extent(self.art));
         models.chain(overlay).reduce(Rect::union).or_else(|| shapes(true)).or_else(|| shapes(false))
     }
 }

@@ -1,5 +1,5 @@
-//! Draws the viewport's marks: a box and a name for what is selected or under the pointer, the selection's trail, and
-//! lines to the entities that its handles point at.
+//! Draws the editor's marks over the game in the viewport: a box and a name for the entity that is selected or under
+//! the pointer, the selection's trail, and lines to the entities that its fields refer to.
 
 use egui::{Align2, Color32, Painter, Pos2, Stroke, StrokeKind, Vec2, vec2};
 
@@ -10,10 +10,10 @@ use crate::editor::ui::{DARK, theme};
 use crate::sim::{Actor, Canvas};
 use crate::value::EntityId;
 
-/// Tells the selected entity and all that are under it.
+/// Returns a predicate that is true for the selected entity and its descendants.
 pub fn is_of_the_selection<'a>(app: &AppContext<'a>) -> impl Fn(EntityId) -> bool + use<'a> {
     let inspected = app.inspected();
-    move |id| inspected.is_some_and(|own| own.actor.id == id || own.descendants.contains(&id))
+    move |id| inspected.is_some_and(|selected| selected.actor.id == id || selected.descendants.contains(&id))
 }
 
 /// Draws a line from the selection to each entity that it has a handle to. Returns a description for screen readers.
@@ -39,13 +39,14 @@ pub fn links(painter: &Painter, view: View2d, list: &DrawList, app: &AppContext)
 /// Draws the selected entity's recent positions as a fading line.
 pub fn trail(painter: &Painter, view: View2d, app: &AppContext) {
     let Some(inspected) = app.inspected() else { return };
+    // These are the paths of its x and y fields, whose recent values the debugger sends.
     let Some(paths) = Canvas::position_paths(&inspected.state) else { return };
-    let [Some((_, xs)), Some((_, ys))] = paths.map(|path| inspected.recent.iter().find(|(own, _)| own == path)) else {
+    let [Some((_, xs)), Some((_, ys))] = paths.map(|path| inspected.recent.iter().find(|(key, _)| key == path)) else {
         return;
     };
-    let flat = inspected.state.at(paths[1]).is_none();
+    let has_no_y = inspected.state.at(paths[1]).is_none();
     let points: Vec<Pos2> =
-        xs.iter().zip(ys).map(|(x, y)| view.to_screen([*x as f32, if flat { 0.0 } else { *y as f32 }])).collect();
+        xs.iter().zip(ys).map(|(x, y)| view.to_screen([*x as f32, if has_no_y { 0.0 } else { *y as f32 }])).collect();
     for (index, pair) in points.windows(2).enumerate().filter(|(_, pair)| pair.iter().all(|point| point.is_finite())) {
         let color = DARK.blue.gamma_multiply(0.1 + 0.6 * index as f32 / points.len() as f32);
         painter.line_segment([pair[0], pair[1]], Stroke::new(1.5, color));
@@ -69,6 +70,7 @@ pub fn label(
     let Some(frame) = frame.filter(|frame| frame.intersects(view.screen)) else { return String::new() };
     let galley = painter.layout_no_wrap(actor.title(), theme::SMALL, DARK.text);
     let name = Align2::CENTER_TOP.anchor_size(frame.center_bottom() + vec2(0.0, 3.0), galley.size());
+    // The name is pushed back inside the viewport if it would stick out.
     let inwards = (view.screen.min - name.min).max(Vec2::ZERO) + (view.screen.max - name.max).min(Vec2::ZERO);
     let name = name.translate(inwards);
     // The dark edge keeps it visible on a game of any colour.

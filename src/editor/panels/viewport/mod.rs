@@ -47,7 +47,8 @@ const STRIP: f32 = 25.0;
 /// The scene's description takes no rows that would leave the game less than this height.
 const LEAST_HEIGHT: f32 = 240.0;
 
-/// A click or a drag on a shape. The owner's name and state are known only once the debugger has answered.
+/// A click or a drag on a shape. A shape gives only its entity's id, so the grab waits, perhaps for several UI frames,
+/// until the debugger has sent that entity's name and state.
 struct Grab {
     owner: EntityId,
     /// Where it was pressed, in the game's units. `None` for a click.
@@ -89,7 +90,7 @@ impl Viewport {
         self.state.show(ui, app, &self.art, game_input);
     }
 
-    /// Tells the debugger what holds even while the panel is hidden.
+    /// Tells the debugger whether the game's own window shows the ghost, which applies even while this panel is hidden.
     pub fn finish(&self, app: &mut AppContext) {
         app.view.plays_the_ghost = self.state.plays_the_ghost;
     }
@@ -149,10 +150,10 @@ impl ViewportState {
         painter.rect_filled(view.screen, 0, DARK.field);
         if let Some(camera) = viewport.picture.as_ref().and_then(|picture| picture.camera) {
             // Through the game's camera, nothing shows that a player would not see.
-            let centered = |own: Rect| Rect::from_center_size(view.screen.center(), own.size() * view.scale);
+            let centered = |seen: Rect| Rect::from_center_size(view.screen.center(), seen.size() * view.scale);
             let flat = || shapes::camera(&list.drawing).map(centered);
             let frame =
-                list.perspective.map(|own| own.screen).or_else(flat).filter(|_| self.control.mode == ViewMode::Game);
+                list.perspective.map(|view| view.screen).or_else(flat).filter(|_| self.control.mode == ViewMode::Game);
             painter = painter.with_clip_rect(frame.unwrap_or(view.screen));
             let background = camera.background;
             painter.rect_filled(view.screen, 0, Color32::from_rgb(background.r, background.g, background.b));
@@ -204,10 +205,12 @@ impl ViewportState {
             let Some((actor, held)) =
                 app.snapshot.viewport.pointed.as_ref().filter(|(actor, _)| actor.id == grab.owner)
             else {
+                // If the debugger has caught up and still has not sent the entity, the grab ends with the gesture.
                 self.grab.take_if(|_| !response.dragged() && !clicked && app.debugger.is_current());
                 return;
             };
             let movable = Canvas::position_paths(held).is_some();
+            // A click selects anything, but a drag on an entity with no position fields moves the view instead.
             if movable || grab.from.is_none() {
                 app.select(&actor.name);
             }
@@ -221,12 +224,13 @@ impl ViewportState {
             && (response.drag_delta() != egui::Vec2::ZERO || !response.dragged())
         {
             let moved = view.to_world(at) - from;
-            let along = |(path, by): (&str, f32)| {
+            // This moves one coordinate from its value at the start of the drag, rounded to three decimals.
+            let shift = |(path, by): (&str, f32)| {
                 let old = held.at(path)?;
                 let value = old.with_number(((old.number()? + f64::from(by)) * 1e3).round() / 1e3);
                 Some(Edit::SetField { name: name.clone(), path: path.into(), value })
             };
-            let edits = Canvas::position_paths(held).into_iter().flatten().zip([moved.x, moved.y]).filter_map(along);
+            let edits = Canvas::position_paths(held).into_iter().flatten().zip([moved.x, moved.y]).filter_map(shift);
             app.tune(format!("moving {}", app.snapshot.title(name)), edits.collect(), Some(grab.gesture));
         }
         self.grab.take_if(|grab| grab.held.is_none() || !response.dragged());
@@ -247,7 +251,7 @@ fn mark(painter: &Painter, view: View2d, list: &DrawList, app: &AppContext) -> S
     described
 }
 
-/// Says why the picture is out of date, faulty or empty, if it is.
+/// Says why the view is out of date, incomplete or empty, if it is.
 fn explain(ui: &mut Ui, rect: Rect, list: &DrawList, app: &mut AppContext) {
     let viewport = &app.snapshot.viewport;
     if app.snapshot.status.is_outdated {

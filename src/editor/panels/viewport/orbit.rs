@@ -1,10 +1,11 @@
-//! The free camera of a 3D game. It circles a point of the world, with y up.
+//! The orbit camera with which the user looks around a 3D game in the viewport, independently of the game's own camera.
+//! It circles a target point, with y up.
 
 use glam::{EulerRot, Mat4, Quat, Vec2, Vec3};
 
 use super::art_cache::Bounds;
 
-/// The angle from the bottom of the view to its top, which is that of Bevy's own camera.
+/// The vertical field of view, which is the same as Bevy's default.
 const FIELD_OF_VIEW: f32 = std::f32::consts::FRAC_PI_4;
 
 #[derive(Clone, Copy)]
@@ -34,7 +35,7 @@ impl Orbit {
         Quat::from_euler(EulerRot::YXZ, self.yaw, self.pitch, 0.0)
     }
 
-    /// Looks at `bounds` from where they take up about this share of the view's height.
+    /// Aims at `bounds`, from a distance at which they take up about `share` of the view's height.
     pub fn frame(&mut self, bounds: Bounds, share: f32) {
         self.target = bounds.min.midpoint(bounds.max);
         let radius = bounds.min.distance(bounds.max) / 2.0;
@@ -43,7 +44,7 @@ impl Orbit {
         }
     }
 
-    /// Circles by a drag, which is given as a share of the view's height.
+    /// Orbits the target. `drag` is the pointer's movement, as a fraction of the view's height.
     pub fn circle(&mut self, drag: Vec2) {
         const HIGHEST: f32 = std::f32::consts::FRAC_PI_2;
         self.yaw -= drag.x * std::f32::consts::PI;
@@ -60,7 +61,7 @@ impl Orbit {
         self.distance = (self.distance / factor).clamp(1e-3, 1e6);
     }
 
-    /// `aspect` is the view's width over its height.
+    /// The view-projection matrix, with reversed depth as in Bevy. `aspect` is the view's width over its height.
     pub fn clip_from_world(&self, aspect: f32) -> Mat4 {
         let world_from_view =
             Mat4::from_rotation_translation(self.rotation(), self.target + self.rotation() * Vec3::Z * self.distance);

@@ -1,5 +1,6 @@
-//! Draws a 3D game's meshes into an image, since egui has no depth buffer. Faces are shaded by one fixed light, and the
-//! game's own lights and shaders are left out.
+//! A software rasteriser, which draws a 3D game's meshes into an image for the viewport, since egui has no depth
+//! buffer. It also records which entity each pixel belongs to, for picking. Faces are shaded by one fixed light, and
+//! the game's own lights and shaders are left out. Depth is reversed, as in Bevy: greater is nearer.
 
 use egui::{Color32, ColorImage};
 use glam::{Affine3A, Mat4, Vec2, Vec3, Vec4};
@@ -8,7 +9,7 @@ use super::art_cache::{ArtCache, Geometry, LoadedImage, color_of, uv_of};
 use crate::engine::{Model, Vertex};
 use crate::value::EntityId;
 
-/// With more triangles in sight than this, the models that have the most for their size on the screen become boxes.
+/// The triangle budget. Beyond it, the models with the most triangles for their size on the screen are drawn as boxes.
 const MOST_TRIANGLES: usize = 150_000;
 /// The two triangles of each side of a box, by the indices of `Bounds::corners`.
 const BOX_SIDES: [[[u32; 3]; 2]; 6] = [
@@ -33,13 +34,14 @@ struct Surface<'a> {
     owner: EntityId,
     color: Color32,
     image: Option<&'a LoadedImage>,
-    /// 1 if its front is where its corners go round anticlockwise, -1 if it is mirrored, and 0 if both sides are drawn.
+    /// The winding of a front face, for back-face culling: 1 for anticlockwise, -1 for a mirrored model, and 0 if both
+    /// sides are drawn.
     front: f32,
 }
 
 pub struct Raster {
     pub image: ColorImage,
-    /// For each pixel, the depth of what is nearest, and whose that is.
+    /// For each pixel, the depth of the nearest surface and the entity that it belongs to.
     nearest: Vec<(f32, Option<EntityId>)>,
 }
 
@@ -60,11 +62,12 @@ impl Raster {
         let in_sight = |model: &'a Model| {
             let corners: Vec<Vec4> = art.corners(model).map(|corner| clip_from_world * corner.extend(1.0)).collect();
             let geometry = art.geometry(model).filter(|_| !is_out_of_sight(&corners))?;
-            let across = corners[0].distance(corners[7]) / corners[0].midpoint(corners[7]).w.abs();
-            Some((model, geometry, geometry.triangles.len() as f32 / across))
+            let size_on_screen = corners[0].distance(corners[7]) / corners[0].midpoint(corners[7]).w.abs();
+            Some((model, geometry, geometry.triangles.len() as f32 / size_on_screen))
         };
         let mut models: Vec<(&Model, Geometry, f32)> = models.filter_map(in_sight).collect();
-        // What lets light through is blended over the rest.
+        // Opaque models come first, so that translucent ones blend over them. Among equals, those with the fewest
+        // triangles for their size come first, and so get the budget.
         models.sort_by(|a, b| b.0.color[3].cmp(&a.0.color[3]).then(a.2.total_cmp(&b.2)));
         let mut raster = Self {
             image: ColorImage::filled(size, Color32::TRANSPARENT),
@@ -85,7 +88,7 @@ impl Raster {
         raster
     }
 
-    /// Whose mesh shows at this pixel.
+    /// The entity whose mesh shows at this pixel.
     pub fn owner_at(&self, [x, y]: [usize; 2]) -> Option<EntityId> {
         self.nearest.get(y * self.image.width() + x).filter(|_| x < self.image.width())?.1
     }
@@ -127,13 +130,16 @@ impl Raster {
                 kept.push(Corner { clip: from.clip.lerp(to.clip, share), uv: from.uv.lerp(to.uv, share) });
             }
         }
+        // What is left is a convex polygon, which is filled as a fan.
         for [second, third] in kept.get(1..).unwrap_or_default().array_windows() {
             self.fill([kept[0], *second, *third], surface);
         }
     }
 
+    /// Fills a triangle, testing each pixel of its bounding box by barycentric weights. Textures are
+    /// perspective-correct.
     fn fill(&mut self, corners: [Corner; 3], surface: &Surface) {
-        /// An image is cut out where it is clearer than this.
+        /// Texels with less alpha than this are discarded, and surfaces with less do not write depth.
         const LEAST_OPACITY: u8 = 128;
         let size = Vec2::new(self.image.width() as f32, self.image.height() as f32);
         let [a, b, c] = corners.map(|Corner { clip, .. }| (Vec2::new(clip.x, -clip.y) / clip.w + 1.0) / 2.0 * size);
@@ -143,7 +149,7 @@ impl Raster {
             return;
         }
         let depths = Vec3::from(corners.map(|corner| corner.clip.z / corner.clip.w));
-        let nearness = Vec3::from(corners.map(|corner| corner.clip.w.recip()));
+        let inverse_w = Vec3::from(corners.map(|corner| corner.clip.w.recip()));
         let weights_at =
             |at: Vec2| Vec3::new((c - b).perp_dot(at - b), (a - c).perp_dot(at - c), (b - a).perp_dot(at - a)) / area;
         let first = a.min(b).min(c).round().clamp(Vec2::ZERO, size).as_uvec2();
@@ -156,7 +162,7 @@ impl Raster {
                 continue;
             }
             let pixel = surface.image.map_or(Color32::WHITE, |image| {
-                let weights = weights * nearness / weights.dot(nearness);
+                let weights = weights * inverse_w / weights.dot(inverse_w);
                 image.at(corners[0].uv * weights.x + corners[1].uv * weights.y + corners[2].uv * weights.z)
             });
             if pixel.a() >= LEAST_OPACITY {

@@ -19,14 +19,15 @@ pub const FAINT: f32 = 0.45;
 /// If no more of the ghost's models differ than this, each is outlined too, since it may be only a few pixels off.
 const MOST_OUTLINED: usize = 40;
 
-/// A drawing of 3D meshes. It is kept for as long as they and the view stay the same.
+/// The 3D meshes, rasterised in software into a texture. That is slow, so it is kept with the models and the view that
+/// it was made from, and reused until they change.
 #[derive(Default)]
 struct MeshLayer(Option<(Vec<Model>, Perspective, Raster, TextureHandle)>);
 
 impl MeshLayer {
     fn paint(&mut self, painter: &Painter, list: &DrawList, models: &[Model], opacity: f32) {
         let Some(view) = list.perspective.filter(|view| view.screen.is_finite()) else { return };
-        self.0.take_if(|(own, seen, ..)| own != models || *seen != view);
+        self.0.take_if(|(drawn, seen, ..)| drawn != models || *seen != view);
         let (.., texture) = self.0.get_or_insert_with(|| {
             let size = [view.screen.width(), view.screen.height()].map(|side| side.max(1.0) as usize);
             let raster = Raster::of(size, view.clip_from_world, models.iter(), list.art);
@@ -46,7 +47,7 @@ impl MeshLayer {
 
 #[derive(Default)]
 pub struct ViewportRenderer {
-    /// Whether entities that have no model get a dot, beside those that have.
+    /// Whether entities that have no model (no sprite, text or mesh) get a dot, even though others have models.
     pub shows_origins: bool,
     meshes: MeshLayer,
     ghost_meshes: MeshLayer,
@@ -54,7 +55,7 @@ pub struct ViewportRenderer {
     specks: Option<TextureHandle>,
 }
 
-/// Whether a picture has anything but origins.
+/// Whether an engine's picture has any sprites, text or meshes, as opposed to only the positions of entities.
 pub fn has_models(picture: &Arc<Picture>) -> bool {
     !picture.models.is_empty() || !picture.overlay.is_empty()
 }
@@ -79,15 +80,16 @@ impl ViewportRenderer {
         sprites.finish();
     }
 
-    /// Paints what is not the same in both runs, as the ghost has it.
+    /// Paints the parts of the ghost that differ from the real run.
     fn paint_ghost(&mut self, painter: &Painter, view: View2d, real: &DrawList, ghost: &DrawList, color: Color32) {
-        // An image that both runs have made for themselves, such as that of a font, has another key in each.
-        let look = |model: &Model| {
+        // Models are compared without their image, because one that is generated, such as a font atlas, has a different
+        // key in each run.
+        let appearance = |model: &Model| {
             (model.owner(), model.transform.map(f32::to_bits), model.part.map(f32::to_bits), model.color)
         };
-        let alike: FxHashSet<_> = real.models.iter().map(look).collect();
+        let in_real_run: FxHashSet<_> = real.models.iter().map(appearance).collect();
         let differing: Vec<Model> =
-            ghost.models.iter().filter(|model| !alike.contains(&look(model))).copied().collect();
+            ghost.models.iter().filter(|model| !in_real_run.contains(&appearance(model))).copied().collect();
         self.ghost_meshes.paint(painter, ghost, &differing, FAINT);
         let mut sprites = SpriteBatch::new(painter, ghost.art);
         for model in differing.iter().filter(|_| ghost.perspective.is_none()) {
@@ -105,9 +107,9 @@ impl ViewportRenderer {
         shapes::ghost(painter, view, ghost, &real.drawing, self.shows_dots(real), color);
     }
 
-    /// The entity that shows at `at`, or else a small one that is near.
+    /// The topmost entity that shows at `at`, or a small one that is near.
     pub fn pick(&self, view: View2d, list: &DrawList, at: Pos2) -> Option<EntityId> {
-        /// What is no larger than this many points can be missed by a few, and is still picked.
+        /// A model no larger than this many points is picked even by a near miss.
         const SMALL: f32 = 24.0;
         let covers = |model: &FlatModel| model.covers(view.to_world(at), list.art);
         let is_small_and_near = |model: &FlatModel| {

@@ -1,4 +1,6 @@
-//! Paints in the viewport the shapes that a game has drawn on its canvas, and finds the one under the pointer.
+//! Paints in the viewport the shapes that a game has drawn on its canvas, and finds the one under the pointer. A
+//! `Drawing` is the list of those shapes, each with the entity that drew it. A `Dot` stands for an entity that has a
+//! position but draws nothing, and a `Camera` for the area that the game's camera sees.
 
 use egui::{Color32, ColorImage, Mesh, Painter, Pos2, Rect, Stroke, StrokeKind, TextureHandle, Vec2, pos2, vec2};
 
@@ -25,12 +27,14 @@ fn frame_of(shape: &Shape, view: View2d) -> Rect {
     let rect = Rect::from_center_size(view.to_screen(world.center()), world.size() * view.scale);
     match shape {
         Shape::Dot { .. } => rect.expand(DOT_RADIUS),
+        // The size of text is estimated, to save laying it out.
         Shape::Text { text, .. } => rect.expand2(vec2(text.len() as f32 * 3.2, 7.0)),
         _ => rect,
     }
 }
 
-/// The model of a shape that is an image, once its file has been loaded.
+/// Converts an image shape to a `Model`, the form in which sprites are painted. Returns `None` for any other shape, and
+/// until the image has loaded.
 fn model_of(shape: &Shape, art: &ArtCache) -> Option<Model> {
     let Shape::Image { center: [x, y], size: [width, height], image } = shape else { return None };
     let Image { part, angle, tint: Color { r, g, b, a }, .. } = **image;
@@ -94,7 +98,8 @@ fn color_of(shape: &Shape) -> Color32 {
         }
         Shape::Camera { .. } => DARK.amber.gamma_multiply(0.5),
         Shape::Image { .. } => DARK.weak,
-        // Dots have no labels, so those of one name, such as `rock#1` and `rock#2`, have a colour of their own.
+        // A dot's label is not painted, so its colour tells which it is. Copies such as `rock#1` and `rock#2` share
+        // one.
         Shape::Dot { label, .. } => {
             let hue = hash_text(label.split(['#', '.']).next().unwrap_or_default()) % 360;
             egui::ecolor::Hsva::new(hue as f32 / 360.0, 0.75, 1.0, 1.0).into()
@@ -150,7 +155,8 @@ fn is_in_sight(frame: Rect, view: View2d) -> bool {
     frame.is_finite() && frame.intersects(view.screen)
 }
 
-/// Paints all visible shapes. `specks` keeps the texture for the smallest ones between frames.
+/// Paints all visible shapes. With more than `MANY`, the tiniest are written as pixels into one texture, which `specks`
+/// keeps between frames.
 pub fn drawing(painter: &Painter, view: View2d, list: &DrawList, with_dots: bool, specks: &mut Option<TextureHandle>) {
     let drawing = &*list.drawing;
     let mut sprites = SpriteBatch::new(painter, list.art);
@@ -182,6 +188,7 @@ pub fn drawing(painter: &Painter, view: View2d, list: &DrawList, with_dots: bool
         } else if crowded && matches!(shape, Shape::Rect { filled: true, .. }) {
             mesh.add_colored_rect(frame, color);
         } else {
+            // Batched sprites are painted first, to keep the drawing order.
             texts += usize::from(matches!(shape, Shape::Text { .. }));
             sprites.finish();
             paint_shape(painter, view, shape, color, texts <= MOST_TEXTS);
@@ -203,7 +210,7 @@ pub fn drawing(painter: &Painter, view: View2d, list: &DrawList, with_dots: bool
 /// Outlines the shapes of `ghost`, a second run's draw list, that differ from the shape at the same index in `real`. An
 /// image is painted faintly instead.
 pub fn ghost(painter: &Painter, view: View2d, ghost: &DrawList, real: &Drawing, with_dots: bool, color: Color32) {
-    let differing = ghost.drawing.iter().enumerate().filter(|(index, own)| real.get(*index) != Some(own));
+    let differing = ghost.drawing.iter().enumerate().filter(|(index, entry)| real.get(*index) != Some(entry));
     let in_sight =
         differing.map(|(_, (_, shape))| (shape, frame_of(shape, view))).filter(|(_, frame)| is_in_sight(*frame, view));
     let mut sprites = SpriteBatch::new(painter, ghost.art);
@@ -212,7 +219,7 @@ pub fn ghost(painter: &Painter, view: View2d, ghost: &DrawList, real: &Drawing, 
         let color = color.gamma_multiply(f32::from(color_of(shape).a()) / 255.0);
         let stroke = Stroke::new(1.2, color);
         match shape {
-            // Text would only be written over the real one's.
+            // The ghost's text would overlap the real text and make it unreadable.
             Shape::Text { .. } => {}
             Shape::Dot { .. } if !with_dots => {}
             Shape::Image { .. } => {

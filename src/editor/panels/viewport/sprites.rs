@@ -1,5 +1,5 @@
-//! Paints the flat *models* of a game's picture (its sprites, letters and 2D meshes) in the viewport, and finds the one
-//! under the pointer.
+//! Paints 2D *models* (the sprites, text glyphs and 2D meshes that a game draws) in the viewport, batched by texture,
+//! and tests whether one is under the pointer.
 
 use egui::epaint::{Vertex, WHITE_UV};
 use egui::{Mesh, Painter, Pos2, Rect, TextureId, pos2};
@@ -8,11 +8,11 @@ use glam::{Affine2, Mat2, Vec2};
 use super::art_cache::{ArtCache, Geometry, color_of, uv_of};
 use crate::engine::Model;
 
-/// A model, seen along its z axis.
+/// A model with its transform reduced to 2D, by dropping z.
 #[derive(Clone, Copy)]
 pub struct FlatModel<'a> {
     pub model: &'a Model,
-    /// Takes its vertices to the plane in which the viewport works.
+    /// The transform from its vertices to the world, or after `through` to other coordinates such as the screen's.
     transform: Affine2,
 }
 
@@ -26,7 +26,7 @@ impl<'a> FlatModel<'a> {
         Self { model, transform: Affine2::from_cols_array(&[x0, x1, y0, y1, x, y]) }
     }
 
-    /// The same model in other coordinates.
+    /// The same model, with `outer` applied after its own transform.
     pub fn through(self, outer: Affine2) -> Self {
         Self { transform: outer * self.transform, ..self }
     }
@@ -42,17 +42,18 @@ impl<'a> FlatModel<'a> {
         Some(self.box_around(&art.geometry(self.model)?)).filter(Rect::is_finite)
     }
 
-    /// Whether it can be seen at `at`. It cannot where its image is clear.
+    /// Whether the model is visible at `at`: inside one of its triangles, and not at a transparent part of its image.
     pub fn covers(self, at: Pos2, art: &ArtCache) -> bool {
         /// What is fainter than this, such as a shadow or a veil over the screen, lets a click through.
         const LEAST_OPACITY: u8 = 100;
-        let Some(geometry) = art.geometry(self.model).filter(|own| self.box_around(own).contains(at)) else {
+        let Some(geometry) = art.geometry(self.model).filter(|mesh| self.box_around(mesh).contains(at)) else {
             return false;
         };
         let at = self.transform.inverse().transform_point2(Vec2::new(at.x, at.y));
         geometry.triangles.iter().any(|triangle| {
             let corners = triangle.map(|index| &geometry.vertices[index as usize]);
             let [a, b, c] = corners.map(|corner| flat(corner.position));
+            // These barycentric weights say whether the point is inside, and interpolate its texture coordinates.
             let weights = Mat2::from_cols(b - a, c - a).inverse() * (at - a);
             let [a, b, c] = corners.map(|corner| uv_of(self.model, corner));
             let color = || {
@@ -100,6 +101,7 @@ impl<'a> SpriteBatch<'a> {
         }));
     }
 
+    /// Paints the models that have been added so far.
     pub fn finish(&mut self) {
         if !self.mesh.is_empty() {
             self.painter.add(std::mem::take(&mut self.mesh));

@@ -4,7 +4,7 @@ use egui::emath::Rot2;
 use egui::{Pos2, Rect, Vec2, vec2};
 use glam::Affine2;
 
-/// The least and the most screen points for one of the game's units.
+/// The zoom limits: the minimum and the maximum of `View2d::scale`.
 pub const SCALES: [f32; 2] = [1e-4, 1e5];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -16,7 +16,7 @@ pub struct View2d {
     pub scale: f32,
     /// 1 if the game's y points down, as the screen's does, and -1 if it points up.
     pub y_sign: f32,
-    /// How far the view is turned, as the game's camera may be.
+    /// The view's rotation, which follows that of the game's camera.
     pub turn: Rot2,
 }
 
@@ -27,7 +27,7 @@ impl Default for View2d {
 }
 
 impl View2d {
-    /// The view for what is in the screen's coordinates already.
+    /// The identity view, for a 3D game, which is already projected to the screen's coordinates.
     pub fn of_the_screen(screen: Rect) -> Self {
         Self { screen, center: screen.center(), scale: 1.0, y_sign: 1.0, turn: Rot2::IDENTITY }
     }

@@ -24,6 +24,7 @@ pub enum ViewMode {
     Game,
     /// Fits all that has been drawn.
     Fit,
+    /// Stays where the user has dragged and zoomed to.
     Free,
     /// Keeps the selection in the middle.
     Following,
@@ -47,7 +48,7 @@ pub struct ViewControl {
 /// How much of the view the selection takes up after Focus.
 const FOCUSED_SHARE: f32 = 1.0 / 6.0;
 
-/// The box around the models of the `wanted` entities, or else around their origins.
+/// The box around the sprites and meshes of the `wanted` entities, or else around their positions.
 fn bounds_of(picture: &Picture, art: &ArtCache, wanted: impl Fn(EntityId) -> bool) -> Option<Bounds> {
     let corners = picture.models.iter().filter(|model| wanted(model.owner())).flat_map(|model| art.corners(model));
     let origins = picture.origins.iter().filter(|(owner, _)| wanted(*owner)).map(|(_, at)| Vec3::from(*at));
@@ -60,10 +61,10 @@ impl ViewControl {
         self.drawn = None;
     }
 
-    /// Whether Focus has been asked for. The view then stops following the camera, or all that is drawn.
-    fn take_focus(&mut self) -> bool {
+    /// Returns whether the Focus button was clicked, and clears that request.
+    fn take_focus_request(&mut self) -> bool {
         if self.wants_focus {
-            self.leave_the_camera();
+            self.stop_auto_framing();
         }
         std::mem::take(&mut self.wants_focus)
     }
@@ -78,7 +79,7 @@ impl ViewControl {
         art: &ArtCache,
     ) -> Perspective {
         let selection = || bounds_of(picture, art, is_of_the_selection(app));
-        if self.take_focus() {
+        if self.take_focus_request() {
             selection().inspect(|bounds| self.orbit.frame(*bounds, 2.0 * FOCUSED_SHARE));
         }
         match self.mode {
@@ -86,19 +87,21 @@ impl ViewControl {
                 let world_from_view = Mat4::from_cols_array(&camera.world_from_view);
                 let clip_from_view = Mat4::from_cols_array(&camera.clip_from_view);
                 let view_from_world = world_from_view.inverse();
-                // A drag will circle the middle of what is in front of the camera.
+                // The orbit camera is kept in step, so that a drag starts from this view. Its target is at the median
+                // depth of the models in front of the camera.
                 let depth =
                     |model: &Model| -view_from_world.transform_point3(Vec3::from_slice(&model.transform[9..])).z;
                 let ahead = picture.models.iter().map(depth).filter(|depth| *depth > 0.0);
                 let [distance, ..] = widgets::spread(ahead.map(f64::from).collect());
                 self.orbit = Orbit::at_camera(world_from_view, (distance as f32).max(1.0));
+                // The view is letterboxed to the camera's aspect ratio.
                 let shape = vec2(clip_from_view.x_axis.x.recip(), clip_from_view.y_axis.y.recip()).abs();
                 let screen = Rect::from_center_size(screen.center(), shape * (screen.size() / shape).min_elem());
                 return Perspective { clip_from_world: clip_from_view * view_from_world, screen };
             }
             ViewMode::Fit => _ = bounds_of(picture, art, |_| true).inspect(|bounds| self.orbit.frame(*bounds, 1.1)),
             ViewMode::Following => {
-                self.orbit.target = selection().map_or(self.orbit.target, |own| own.min.midpoint(own.max));
+                self.orbit.target = selection().map_or(self.orbit.target, |bounds| bounds.min.midpoint(bounds.max));
             }
             ViewMode::Free => {}
         }
@@ -113,7 +116,7 @@ impl ViewControl {
         self.view.screen = screen;
         self.view.y_sign = if app.abilities().has_y_down { 1.0 } else { -1.0 };
         let selection = || list.extent(is_of_the_selection(app));
-        if let Some(extent) = self.take_focus().then(selection).flatten() {
+        if let Some(extent) = self.take_focus_request().then(selection).flatten() {
             // A dot has no size to go by.
             let scale = Some(FOCUSED_SHARE * screen.size().min_elem() / extent.size().max_elem())
                 .filter(|scale| scale.is_finite());
@@ -136,6 +139,7 @@ impl ViewControl {
         self.view
     }
 
+    /// Frames everything that has been drawn, with some room around it.
     fn fit(&mut self, app: &AppContext, list: &DrawList) {
         let frame = app.snapshot.position.moment.frame;
         // A jump back of more than 30 frames, to within 10 of the start, is taken for a restart.
@@ -149,7 +153,7 @@ impl ViewControl {
         self.drawn = extents().chain(self.drawn).reduce(Rect::union);
         let drawn = self.drawn.unwrap_or(Rect::ZERO);
         let least = if drawn.size().max_elem() < 1e-3 { 12.0 } else { drawn.size().min_elem() * 0.2 };
-        // A shape that is alone is given room to move in.
+        // The view is at least eight times the size of the smallest shape, so that a lone one has room to move.
         let smallest = extents().map(|extent| extent.size().max_elem()).reduce(f32::min).unwrap_or(0.0);
         let size = (drawn.size() * 1.1).max(egui::Vec2::splat(least.max(smallest * 8.0)));
         // Text and names have no size in the game's units, so a margin is left for them.
@@ -165,7 +169,7 @@ impl ViewControl {
             let share = glam::Vec2::new(drag.x, drag.y) / response.rect.height();
             if is_3d && response.dragged_by(PointerButton::Primary) {
                 self.orbit.circle(share);
-                self.leave_the_camera();
+                self.stop_auto_framing();
             } else {
                 self.orbit.pan(share);
                 self.view.center -= self.view.to_world_step(drag);
@@ -179,11 +183,12 @@ impl ViewControl {
             self.view.center = fixed + (self.view.center - fixed) * self.view.scale / scale;
             self.view.scale = scale;
             self.orbit.zoom(zoom);
-            self.leave_the_camera();
+            self.stop_auto_framing();
         }
     }
 
-    fn leave_the_camera(&mut self) {
+    /// Leaves the modes that would undo a zoom or an orbit. Following the selection goes on.
+    fn stop_auto_framing(&mut self) {
         if self.mode != ViewMode::Following {
             self.mode = ViewMode::Free;
         }
