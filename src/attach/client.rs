@@ -1,6 +1,6 @@
 //! The editor's side of the socket to a running game. `tickscope attach` uses it to list the games that listen, and to
 //! connect to one. The debugger then runs in the game's process: commands go to it, and *news* (its snapshots and
-//! events) comes back.
+//! events) comes back. One thread writes and another reads, so that the editor's window never blocks on the game.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -16,7 +16,7 @@ use crate::scene::Scene;
 use crate::sim::Kinds;
 use crate::threads;
 
-/// How often the game is told that the editor is alive, which is well within `PATIENCE`.
+/// How often the game is told that the editor is alive. The game gives up on an editor that is silent for `PATIENCE`.
 const HEARTBEAT: Duration = Duration::from_millis(200);
 
 /// A game that is listening for an editor.
@@ -27,7 +27,7 @@ pub struct Listening {
 }
 
 /// Connects, sends one request, and waits up to `patience` for the reply. A refusal is returned as an error.
-fn ask(socket: &Path, request: &Request, patience: Duration) -> Result<(Stream, Reply)> {
+fn send_request(socket: &Path, request: &Request, patience: Duration) -> Result<(Stream, Reply)> {
     let stream = sockets::dial(socket).map_err(|cause| Error::io("reach a game at", socket, cause))?;
     sockets::limit_waiting(&stream, Some(patience));
     let reply = wire::greet(&stream, "game").and_then(|()| {
@@ -41,16 +41,16 @@ fn ask(socket: &Path, request: &Request, patience: Duration) -> Result<(Stream, 
     Ok((stream, reply.map_err(|error| error.within(socket.display()))?))
 }
 
-fn out_of_turn(socket: &Path) -> Error {
+fn unexpected_reply(socket: &Path) -> Error {
     Error::input("the game's answer makes no sense").within(socket.display())
 }
 
 /// Lists the games that listen in `folder`. `wanted` picks those of one name or process id, or is the path of a socket.
 /// A game that cannot be spoken to is listed as an error.
 pub fn list(folder: &Path, wanted: Option<&str>) -> Result<Vec<Result<Listening>>> {
-    let status = |socket: PathBuf| match ask(&socket, &Request::Status, PATIENCE)?.1 {
+    let status = |socket: PathBuf| match send_request(&socket, &Request::Status, PATIENCE)?.1 {
         Reply::Status(status) => Ok(Listening { status, socket }),
-        _ => Err(out_of_turn(&socket)),
+        _ => Err(unexpected_reply(&socket)),
     };
     let is_a_path = |wanted: &&str| {
         wanted.contains(std::path::is_separator) || Path::new(wanted).extension().is_some_and(|end| end == "sock")
@@ -73,13 +73,13 @@ pub struct Remote {
     said_ready: Instant,
 }
 
-/// Attaches to the game at `socket`. Returns its scene, without its state or its Rust kinds, and the connection. `wake`
-/// is called when there is news.
+/// Attaches to the game at `socket`. Returns the connection, and the game's scene (its level file) without its state or
+/// its Rust types. `wake` is called when there is news.
 pub fn connect(socket: &Path, wake: impl Fn() + Send + 'static) -> Result<(Scene, Remote)> {
     /// The game may take a while to load its history before it replies.
     const LONGEST_WAIT: Duration = Duration::from_mins(1);
-    let (stream, Reply::Attached(text)) = ask(socket, &Request::Attach, LONGEST_WAIT)? else {
-        return Err(out_of_turn(socket));
+    let (stream, Reply::Attached(text)) = send_request(socket, &Request::Attach, LONGEST_WAIT)? else {
+        return Err(unexpected_reply(socket));
     };
     // From here on there is no time limit, since a game that is paused or stopped in a debugger sends nothing.
     sockets::limit_waiting(&stream, None);
@@ -88,11 +88,13 @@ pub fn connect(socket: &Path, wake: impl Fn() + Send + 'static) -> Result<(Scene
     let (requests, unsent) = crossbeam_channel::unbounded::<Request>();
     let (arrived, news) = crossbeam_channel::unbounded();
     let writer = stream.clone();
-    let unsendable = arrived.clone();
+    let failures = arrived.clone();
     let write = move || {
         let outcome = unsent.into_iter().try_for_each(|request| wire::write(&*writer, &request, MOST_TO_A_GAME));
+        // The reading thread reports a closed connection, so only other failures, such as an oversized message, are
+        // reported here.
         if let Some(error) = outcome.err().filter(|error| error.kind() != crate::ErrorKind::Io) {
-            let _ = unsendable.send(vec![News::Event(Event::Gone(error.message().into()))]);
+            let _ = failures.send(vec![News::Event(Event::Gone(error.message().into()))]);
         }
         let _ = wire::write(&*writer, &Request::Leave, MOST_TO_A_GAME);
     };

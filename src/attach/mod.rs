@@ -1,5 +1,6 @@
-//! Lets the editor debug a game in another process. The debugger runs in the game's process, and this module carries
-//! its commands and news over a local socket, between a server in the game and a client in the editor.
+//! Lets the editor debug a game that runs in its own window and process, as `tickscope attach` does. The debugger runs
+//! inside the game's process, since only that has the game's code. This module carries commands to it, and its
+//! snapshots and events back, over a local socket between a `server` in the game and a `client` in the editor.
 
 // Each module uses only those above it.
 mod wire;

@@ -1,5 +1,9 @@
-//! Takes the place of `sockets` on the web, where no editor can reach a game. The standard library's sockets stand in
-//! for the types, and none is ever made.
+//! Takes the place of `sockets` in WebAssembly builds. The real module makes and finds the local sockets through which
+//! the editor attaches to a running game. The web has none, so listening (`bind`), listing games (`living`) and
+//! connecting (`dial`) all fail here, and the user gets an error that says so.
+//!
+//! The other functions, and the TCP types, exist only so that the server and the client compile. No socket is ever
+//! made.
 
 use std::io;
 use std::net::TcpListener;

@@ -1,6 +1,9 @@
-//! The game's side of the socket: it listens for an editor, and runs a debugger (a `Host`) for the one that attaches.
-//! All of it runs on threads of its own, except for the few methods, such as [`Server::let_in`], that the game's loop
-//! calls between frames.
+//! The game's side of attaching: it listens on a local socket, and runs a debugger (a `Host`) for the editor that
+//! connects. That debugger replays a copy of the game from its history, and this file relays commands to it and its
+//! *news* (snapshots and events) back.
+//!
+//! So as not to slow the game, all of it runs on threads of its own, except for the few methods, such as
+//! [`Server::let_in`], that the game's loop calls between frames.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -20,6 +23,7 @@ use crate::threads;
 
 /// An editor's request to attach to a live game.
 struct AttachRequest {
+    /// The game's end of the channels to the debugger: it sends its frames there, and is told when to pause.
     end: GameEnd,
     reply: Sender<GameHistory>,
 }
@@ -27,8 +31,8 @@ struct AttachRequest {
 /// What a live game gives an editor that attaches.
 pub struct GameHistory {
     pub scene: Scene,
-    /// Makes the history so far, and a copy of the game at one of its keyframes. That may be slow, so it is called on
-    /// another thread.
+    /// Builds the history so far, and a copy of the game to replay it from. That may be slow, so it is not called on
+    /// the game's thread.
     pub history: Box<dyn FnOnce() -> Result<(Simulation, History)> + Send>,
 }
 
@@ -73,15 +77,15 @@ impl Server {
         !self.attach_requests.is_empty()
     }
 
-    /// Lets in an editor that is waiting, and returns the game's end of the game link to it. Call it between two
-    /// frames.
+    /// Lets in an editor that is waiting, and gives it the history that `past` returns. Returns the game's end of the
+    /// channels to the debugger, or `None` if no editor is waiting any more. Call it between two frames.
     pub fn let_in(&self, past: impl FnOnce() -> GameHistory) -> Option<GameEnd> {
         let AttachRequest { end, reply } = self.attach_requests.try_recv().ok()?;
         reply.send(past()).is_ok().then_some(end)
     }
 
     fn open(folder: &Path, frame: u64, source: EditorSource, attach_requests: Receiver<AttachRequest>) -> Result<Self> {
-        /// The most connections at one time. Any more are closed at once.
+        /// Roughly the most connections at one time. Each holds a reference to `shared`, which is how they are counted.
         const MOST_CALLERS: usize = 32;
         let program = std::env::current_exe().unwrap_or_default();
         let game = program.file_stem().map_or("game".into(), |stem| stem.to_string_lossy().into_owned());
@@ -172,7 +176,7 @@ impl ServerState {
     /// Starts a debugger, and relays the editor's requests to it and its news back. Returns when either side has gone.
     fn serve(&self, stream: &Arc<Stream>) -> Result<()> {
         /// The longest wait between polls. A stuck simulation thread sends no news, so only a poll finds that out.
-        const LONGEST_REST: Duration = Duration::from_millis(250);
+        const POLL_INTERVAL: Duration = Duration::from_millis(250);
         let (wake, woken) = crossbeam_channel::bounded(1);
         let (mut host, scene, gate) = self.source.open(move || _ = wake.try_send(()))?;
         let text = scene.to_text()?;
@@ -180,7 +184,8 @@ impl ServerState {
         wire::write(&**stream, &Reply::Attached(text), MOST_TO_AN_EDITOR)?;
         gate.note_heard();
         let requests = read_requests(stream.clone())?;
-        let mut is_ready = true;
+        // News is sent only once the editor has taken the last batch, so a slow editor skips snapshots.
+        let mut editor_is_ready = true;
         while !gate.is_closed.load(Ordering::SeqCst) && gate.silence() < PATIENCE {
             crossbeam_channel::select! {
                 recv(requests) -> request => {
@@ -188,17 +193,17 @@ impl ServerState {
                     match request.map_err(|_| Error::new(ErrorKind::Io, "the connection has closed"))?? {
                         Request::Command(command) => host.send(*command),
                         Request::Scene(text) => host.send(Command::SetScene(Arc::new(Scene::parse(&text, &kinds)?))),
-                        Request::Ready => is_ready = true,
+                        Request::Ready => editor_is_ready = true,
                         Request::Leave => return Ok(()),
                         Request::Status | Request::Attach => return Err(Error::input("the editor is attached already")),
                     }
                 }
                 recv(woken) -> _ => {}
-                default(LONGEST_REST) => {}
+                default(POLL_INTERVAL) => {}
             }
-            let news = if is_ready { host.poll() } else { Vec::new() };
+            let news = if editor_is_ready { host.poll() } else { Vec::new() };
             if !news.is_empty() {
-                is_ready = false;
+                editor_is_ready = false;
                 wire::write(&**stream, &Reply::News(news), MOST_TO_AN_EDITOR)?;
             }
         }
@@ -210,7 +215,8 @@ impl ServerState {
 }
 
 impl EditorSource {
-    /// Starts a debugger for an editor. For a live game, this waits until the game's loop has let the editor in.
+    /// Starts a debugger for an editor. For a live game, this waits until the game's loop has let the editor in. The
+    /// `Gate` says whether the game has let go of the debugger, and how long the editor has been silent.
     fn open(&self, wake: impl Fn() + Send + Sync + 'static) -> Result<(Host, Arc<Scene>, Arc<Gate>)> {
         let options = Options { keeps_checking: false, ..Options::default() };
         match self {

@@ -1,5 +1,6 @@
-//! The messages between an attached game and the editor, and how they are encoded on the socket. Each side begins with
-//! a greeting, whose form never changes. After that, a message is its length in four little-endian bytes, and then
+//! The messages between the editor and a running game that it has attached to, and how they are encoded on the local
+//! socket. Each side begins with a line such as `tickscope attach 0004`, whose form never changes, so that different
+//! releases can tell that they do not match. After that, a message is its length in four little-endian bytes, and then
 //! CBOR.
 
 use std::io::{Read, Write};
@@ -32,7 +33,8 @@ pub enum Request {
     Command(Box<Command>),
     /// A scene as text, which stands for [`Command::SetScene`].
     Scene(String),
-    /// The window is alive, and can take more news.
+    /// The editor is alive, and can take more news. The game sends one batch for each of these, so that a slow editor
+    /// is never flooded.
     Ready,
     /// The editor is detaching, and sends nothing more.
     Leave,
@@ -44,6 +46,7 @@ pub enum Reply {
     Status(Status),
     /// Accepts `Request::Attach`, with the text of the game's scene without its state.
     Attached(String),
+    /// Snapshots and events from the debugger, which runs in the game's process.
     News(Vec<News>),
     /// The game ends the connection for this reason.
     Refused(String),
@@ -58,7 +61,7 @@ pub struct Status {
 }
 
 #[expect(clippy::needless_pass_by_value, reason = "it is for `map_err`")]
-fn broken(cause: std::io::Error) -> Error {
+fn connection_error(cause: std::io::Error) -> Error {
     use std::io::ErrorKind::{TimedOut, WouldBlock};
     match cause.kind() {
         TimedOut | WouldBlock => Error::new(ErrorKind::Io, "the other side has not answered in time"),
@@ -69,10 +72,10 @@ fn broken(cause: std::io::Error) -> Error {
 /// Exchanges greetings, and fails unless the versions match. `other` names the other side in errors: "game" or
 /// "editor".
 pub fn greet(mut stream: impl Read + Write, other: &str) -> Result<()> {
-    let own = format!("{GREETING}{VERSION:0VERSION_DIGITS$}\n");
-    stream.write_all(own.as_bytes()).map_err(broken)?;
-    let mut heard = vec![0; own.len()];
-    stream.read_exact(&mut heard).map_err(broken)?;
+    let greeting = format!("{GREETING}{VERSION:0VERSION_DIGITS$}\n");
+    stream.write_all(greeting.as_bytes()).map_err(connection_error)?;
+    let mut heard = vec![0; greeting.len()];
+    stream.read_exact(&mut heard).map_err(connection_error)?;
     let version =
         String::from_utf8_lossy(&heard).strip_prefix(GREETING).and_then(|rest| rest.trim_end().parse::<u32>().ok());
     match version {
@@ -84,7 +87,7 @@ pub fn greet(mut stream: impl Read + Write, other: &str) -> Result<()> {
     }
 }
 
-fn within(length: usize, most: usize) -> Result<usize> {
+fn checked_length(length: usize, most: usize) -> Result<usize> {
     if length > most {
         return Err(Error::input(format!("a message of {length} bytes is past the limit of {} MB", most >> 20)));
     }
@@ -95,18 +98,18 @@ pub fn write(mut stream: impl Write, message: &impl Serialize, most: usize) -> R
     let mut bytes = vec![0; 4];
     ciborium::into_writer(message, &mut bytes)
         .map_err(|cause| Error::input(format!("a message cannot be sent: {cause}")))?;
-    let length = within(bytes.len() - 4, most)? as u32;
+    let length = checked_length(bytes.len() - 4, most)? as u32;
     bytes[..4].copy_from_slice(&length.to_le_bytes());
-    stream.write_all(&bytes).map_err(broken)
+    stream.write_all(&bytes).map_err(connection_error)
 }
 
 /// Reads one message of at most `most` bytes. Decoding is recursive, so call it on a thread with a large stack.
 pub fn read<T: DeserializeOwned>(mut stream: impl Read, most: usize) -> Result<T> {
     const MESSAGE_NESTING: usize = 1000;
     let mut length = [0; 4];
-    stream.read_exact(&mut length).map_err(broken)?;
-    let mut bytes = vec![0; within(u32::from_le_bytes(length) as usize, most)?];
-    stream.read_exact(&mut bytes).map_err(broken)?;
+    stream.read_exact(&mut length).map_err(connection_error)?;
+    let mut bytes = vec![0; checked_length(u32::from_le_bytes(length) as usize, most)?];
+    stream.read_exact(&mut bytes).map_err(connection_error)?;
     ciborium::de::from_reader_with_recursion_limit(&bytes[..], MESSAGE_NESTING)
         .map_err(|cause| Error::input(format!("a message makes no sense: {cause}")))
 }

@@ -1,4 +1,5 @@
-//! Runs a game on a thread of its own for the editor: commands go in, and snapshots come out.
+//! The editor's back end. It runs a game on a thread of its own, so that a slow or hung game cannot freeze the window.
+//! Commands such as "step" or "seek" go in, and snapshots of all that the panels show come out.
 //!
 //! It knows neither egui nor any one engine. The game is a [`Simulation`](crate::engine::Simulation), here or in the
 //! process of an attached game.
@@ -6,8 +7,8 @@
 //! | Folder | Holds |
 //! |---|---|
 //! | `protocol` | The plain data that passes between the window and the thread, and the window's end of that |
-//! | `run` | What the transport and the timeline control: running, stepping, seeking, breakpoints and the ghost |
-//! | `panels` | What each panel shows, worked out for the moment that the run stands at |
+//! | `run` | Running, stepping, seeking, breakpoints, and the ghost (a second run to compare with) |
+//! | `panels` | What each panel shows, worked out for the point on the timeline that the user is at |
 
 mod panels;
 mod protocol;
@@ -22,7 +23,6 @@ pub use panels::causes::{CauseRow, Causes, LIFE};
 pub use panels::chart::{Chart, ChartColumn, ChartMark, ChartRow};
 pub use panels::compare::{Difference, Divergence};
 pub use panels::costs::{Cost, Costs};
-
 pub use panels::plots::Plot;
 pub use panels::query::Query;
 pub use panels::table::Table;

@@ -1,6 +1,9 @@
-//! `Case`, a stretch of play to check: a copy of the game to start from, and a journal of the dts and edits (input, and
-//! changes from outside) that follow. The `check` command, the editor's background checks and the bot each build one
-//! and call `Case::examine`, which replays it in other ways to find bugs.
+//! `Case`, a stretch of gameplay to check for bugs: a copy of the game to start from, and a journal of the dts and
+//! edits (input, and changes from outside) that follow. `Case::examine` replays it with calls in another order and at
+//! other frame rates, to find such bugs as a camera that lags a frame, or a gun that fires more slowly at 72 fps.
+//!
+//! The `check` command, the editor's background checks and the bot (which plays with random input) each build one, from
+//! a scene (a level file), a save or a recording. Times are in `Flicks`, an integer unit.
 
 use super::{Journal, Opened, Recording, Simulation, Verifier};
 use crate::check::{Allow, BotPlay, FindingKind, Position, Progress, Report};
@@ -16,7 +19,8 @@ const DEFAULT_SECONDS: f64 = 5.0;
 /// A stretch of play to check.
 #[derive(Clone)]
 pub struct Case {
-    /// The scene, which gives the allowed findings, the program's kinds, and the names that a fix may refer to.
+    /// The scene. It lists the findings (bugs) to silence, the game's entity and task types, and the names that a fix
+    /// may refer to.
     pub scene: Scene,
     /// Where the stretch begins, with the edits that follow its frame applied.
     pub start: Simulation,
@@ -85,6 +89,7 @@ impl Case {
         Ok(Self { journal, ..case })
     }
 
+    /// Replays up to the game time `from`, and covers `seconds` of real time from there, or else all the rest.
     fn of_recording(recording: Recording, mut world: Simulation, from: Flicks, seconds: Option<f64>) -> Result<Self> {
         let has_checkpoints = !recording.checkpoints.is_empty();
         let mut verifier = Verifier::new(&recording);
@@ -93,20 +98,20 @@ impl Case {
         verifier.apply_edits(&journal, &mut world);
         while world.time() < from && verifier.replay(&journal, &mut world)? {}
         let mut last = world.frame();
-        let mut left = seconds.map_or(i64::MAX, flicks);
-        while let Some(real_dt) = journal.real_dt(last + 1).filter(|_| left > 0) {
+        let mut time_left = seconds.map_or(i64::MAX, flicks);
+        while let Some(real_dt) = journal.real_dt(last + 1).filter(|_| time_left > 0) {
             last += 1;
-            left -= real_dt;
+            time_left -= real_dt;
         }
-        // The rest of the recording is replayed on a copy, only to compare it with its checkpoints.
+        // The rest of the recording is replayed on a copy, only to compare it with the state hashes that it holds.
         let mut rest = guarded(|| world.clone())?;
         while has_checkpoints && verifier.replay(&journal, &mut rest) == Ok(true) {}
         let departure = verifier.departure(&*rest).filter(|_| has_checkpoints).map(|departure| departure.message);
         Ok(Self { departure, ..Self::new(recording.start, world, journal, last) })
     }
 
-    /// The same stretch at the game's own rate, with the bot's input in place of the journal's. `self.start` must be at
-    /// the play's first frame.
+    /// Returns a case at the game's own frame rate, with the input that the bot gave in `play` in place of the
+    /// journal's. `self.start` must be at the first frame of `play`.
     #[must_use]
     pub fn played_by(&self, play: &BotPlay) -> Self {
         let mut journal = Journal::new(play.first);
@@ -129,12 +134,12 @@ impl Case {
     /// Like [`Self::examine`], but quicker if only one kind of finding is `sought`.
     pub fn examine_for(&self, sought: Option<FindingKind>, threads: usize, progress: &Progress) -> Result<Report> {
         let allowed = [&self.scene.about.allow[..], &self.more_allowed].concat();
-        // A kind's own `Clone` and `Serialize` are game code too.
+        // The game's own `Clone` and `Serialize` run outside any frame and may panic too, so `guarded` catches that.
         guarded(|| crate::check::examine(&*self.start.subject(self, progress)?, &allowed, sought, threads, progress))?
     }
 
-    /// Runs `work` on the thread that suits the engine. A copy of a game cannot be shared between threads, so the
-    /// borrow has to be exclusive.
+    /// Runs `work` where the engine's replays belong, which may be a sandboxed thread. A copy of a game is not `Sync`,
+    /// so the borrow has to be exclusive.
     pub fn replaying<T: Send>(&mut self, work: impl FnOnce(&Self) -> Result<T> + Send) -> Result<T> {
         self.start.abilities().replaying(move || work(self))
     }

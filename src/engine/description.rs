@@ -1,5 +1,8 @@
-//! The plain data with which an engine describes its game to the editor and the commands. A kind is the type of an
-//! entity or a task, which is a Rust struct or a Rhai script. A tier is a group of entities that update at one rate.
+//! The plain data with which an engine (tickscope's own loop, or Bevy) describes its game to the editor and the
+//! commands, which cannot see the game's Rust types and may be in another process.
+//!
+//! A *task* is code that the loop runs in each frame, like a Bevy system. A *kind* is the type of an entity or a task:
+//! a Rust struct or a Rhai script. A *tier* (High, Medium or Low) is a group of entities that update at one rate.
 
 use std::time::Duration;
 
@@ -20,7 +23,7 @@ pub enum CodeLine {
     File(Place),
 }
 
-/// The game's kinds. The editor of an attached game has none of their code, and knows only this.
+/// The game's kinds. An editor that is attached to another process has none of their code, and knows only this.
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 pub struct Outline {
     pub kinds: Vec<KindOutline>,
@@ -48,7 +51,7 @@ impl Outline {
     }
 }
 
-/// The game's clocks at one moment.
+/// The state of the game's clocks, for the editor's Timers panel.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Timers {
     pub clock: Clock,
@@ -59,14 +62,15 @@ pub struct Timers {
     pub alpha: f64,
     /// How many fixed steps this frame has run so far.
     pub steps: u32,
-    /// The time on each tier's timer.
+    /// The time on each tier's timer, in flicks (1/705,600,000 s).
     pub elapsed: [Flicks; 3],
     /// How many entities each tier has.
     pub members: [usize; 3],
+    /// How many fixed steps have been skipped, because a frame was due more of them than the limit allows.
     pub dropped_steps: u64,
 }
 
-/// Where a task, a system or an entity stands in a frame that is stepped through.
+/// Whether a task, a system or an entity has run yet, while the user steps through a frame.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Turn {
     /// No frame is under way, or it has no call in that frame.
@@ -86,7 +90,7 @@ pub struct SystemRow {
     pub cost: Option<Duration>,
     /// True for the game's own systems, and false for the engine's.
     pub belongs_to_game: bool,
-    /// The systems that nothing orders it with, although one may write what the other uses.
+    /// The systems that have no defined order relative to this one, although their data access conflicts with it.
     pub ambiguous_with: Vec<Name>,
     /// Whether it has run yet in the frame that is stepped through. The engine leaves this for the debugger to fill in.
     pub turn: Turn,
@@ -101,6 +105,7 @@ pub struct Relation {
     pub ownership: Ownership,
 }
 
+/// Who an entity belongs to. The editor's tree lists the game's own entities first, and folds the rest away.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Ownership {
     /// The game's code has spawned it, or it has one of the game's components.
@@ -109,7 +114,7 @@ pub enum Ownership {
     Resource,
 }
 
-/// Where a replay first differs from the play that was recorded.
+/// Where a replay first differs from the run that was recorded (a desync).
 #[derive(Clone, Debug)]
 pub struct Departure {
     /// The last frame that is known to agree.
@@ -122,7 +127,7 @@ pub struct Departure {
 /// The result of evaluating an expression.
 pub enum Evaluation {
     One(Value),
-    /// A question such as `Patrol*.x` has a value for each entity. These are the first few, and the count of all.
+    /// An expression such as `Patrol*.x` has a value for each entity. These are the first few, and the count of all.
     Each(Vec<Value>, usize),
 }
 

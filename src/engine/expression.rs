@@ -1,5 +1,5 @@
-//! Evaluates simple expressions over the fields of any game, such as `player.hp < 20 && !paused`. Watches, plots,
-//! filters and breakpoints use this wherever a game has no script engine.
+//! Evaluates simple expressions over the fields of any game, such as `player.hp < 20 && !paused`. The editor's
+//! watches, plots, filters and breakpoints use this small recursive-descent parser when the game has no Rhai engine.
 //!
 //! An expression has fields, numbers, strings, `true`, `false` and the names of variants; the operators of Rust for
 //! arithmetic, comparison and logic; brackets; and the methods `abs()` and `len()`. One with a star, such as
@@ -31,6 +31,7 @@ fn tokens(text: &str) -> Result<Vec<&str>> {
             !(letter.is_alphanumeric() || "_.#[]".contains(letter) || is_a_star(at) || is_in_an_exponent(at))
         };
         let operator = || LEVELS.iter().copied().flatten().find(|operator| rest.starts_with(**operator));
+        // If no word starts here, the token is a quoted string, an operator, or one character such as a bracket.
         let length = match rest.char_indices().find(ends_a_word).map_or(rest.len(), |(at, _)| at) {
             0 if first == '"' => rest[1..].find('"').ok_or_else(|| Error::input("a quote is not closed"))? + 2,
             0 => operator().map_or(first.len_utf8(), |operator| operator.len()),
@@ -63,7 +64,8 @@ fn apply(left: &Value, operator: &str, right: &Value) -> Result<Value> {
         "&&" => Value::Bool(truth(left)? && truth(right)?),
         "==" | "!=" => {
             let is_same = match (left.bare(), right.bare()) {
-                (Value::F32(own), other) | (other, Value::F32(own)) => other.number().map(|n| n as f32) == Some(*own),
+                // An `f32` is compared at its own precision, so that a field that was set to 0.1 equals `0.1`.
+                (Value::F32(x), other) | (other, Value::F32(x)) => other.number().map(|n| n as f32) == Some(*x),
                 (a, b) if a.number().is_some() => a.number() == b.number(),
                 (a, b) => a == b || (name(a).is_some() && name(a) == name(b)),
             };
@@ -86,15 +88,16 @@ fn apply(left: &Value, operator: &str, right: &Value) -> Result<Value> {
     })
 }
 
-/// Reads an expression and works it out at the same time.
+/// Parses an expression and evaluates it in the same pass.
 struct Evaluator<'a, E: ?Sized> {
     world: &'a E,
-    /// The entity whose fields bare names are, and that a name with a star stands for.
+    /// The entity in which a bare name such as `hp` is looked up, and that `missiles*` stands for in this evaluation.
     subject: Option<EntityId>,
     tokens: Peekable<IntoIter<&'a str>>,
 }
 
 impl<E: Engine + ?Sized> Evaluator<'_, E> {
+    /// Evaluates a chain of the operators in `LEVELS[level]`, and of all that bind more tightly.
     fn binary(&mut self, level: usize) -> Result<Value> {
         let Some(operators) = LEVELS.get(level) else { return self.operand() };
         let mut value = self.binary(level + 1)?;
@@ -118,6 +121,8 @@ impl<E: Engine + ?Sized> Evaluator<'_, E> {
                 let Some(method) = self.tokens.next_if(|token| token.starts_with('.')) else { return Ok(value) };
                 self.method(&method[1..], &value)
             }
+            // This is a method call such as `missiles.len()`. If the game shows the items of `missiles` as entities, or
+            // it has no value of its own, the receiver is the list of those entities.
             word if self.tokens.peek() == Some(&"(") => {
                 let (receiver, method) = word.rsplit_once('.').unwrap_or(("", word));
                 let items =
@@ -139,10 +144,12 @@ impl<E: Engine + ?Sized> Evaluator<'_, E> {
         }
     }
 
+    /// Evaluates a word as a field of the subject, or else as an address such as `player.pos.x`, or else as a literal.
     fn word(&self, word: &str) -> Result<Value> {
         let (owner, path) = self.world.split_address(word);
         let field = |id: Option<EntityId>, path: &str| self.world.state(id?)?.at(path).cloned();
         let owner = if owner.ends_with('*') { self.subject } else { self.world.named(&owner) };
+        // A misspelt field, such as `scor` or `Player.hpp`, must be an error, and must not parse as an enum variant.
         let literal = || match crate::value::parse(word, 0).ok()?.0 {
             Value::Variant(_) if !word.starts_with(char::is_uppercase) => None,
             _ if word.starts_with(char::is_alphabetic) && word.contains('.') => None,
@@ -156,7 +163,8 @@ impl<E: Engine + ?Sized> Evaluator<'_, E> {
     }
 }
 
-/// Evaluates `text`, as [`Engine::evaluate`] does.
+/// Evaluates `text`, with bare names as fields of `subject`. With a star in it, it gives a value for each of the first
+/// `most` entities that the star stands for, unless `subject` is one of them.
 pub fn evaluate(
     world: &(impl Engine + ?Sized),
     text: &str,

@@ -1,9 +1,9 @@
 //! `History`, which lets a game be rewound. It holds a journal of each frame's dt and edits (input, and changes from
-//! outside), and keyframes, which are copies of the game. Any frame can be reached again by replaying from the keyframe
-//! before it. The debugger rewinds with it, and the commands record and search with it.
+//! outside), and keyframes, which are occasional copies of the game. Any frame can be reached again by replaying from
+//! the keyframe before it. The debugger rewinds with it, and the commands record and search with it.
 //!
-//! A `Probe` is what a replay reports its calls to, and it can stop the frame early. A world's `FrameOutput` holds what it
-//! draws and logs, which is no part of its state.
+//! A *call* is one run of one entity's, task's or system's code. A `Probe` observes the calls of a replayed frame, and
+//! can stop it early. A world's `FrameOutput` holds what it draws and logs, which is not part of its state.
 
 use super::keyframes::{self, Keyframes, Thinning};
 use super::{Abilities, Checkpoint, Journal, Recording, Simulation};
@@ -26,7 +26,8 @@ pub struct History {
     abilities: Abilities,
 }
 
-/// A copy of `world` with drawing on. It reports its running call to the same `CurrentCall`, so a hang in it is seen.
+/// Copies `world` with drawing turned on. The copy shares the record of which call is running, so that the debugger's
+/// watchdog notices if it hangs.
 fn copy_to_look_at(world: &Simulation) -> Simulation {
     let mut copy = world.clone();
     copy.set_drawing(true);
@@ -97,7 +98,8 @@ impl History {
         self.keep_if_due(world);
     }
 
-    /// Takes as a keyframe a world that has just run one of the frames elsewhere. `now` is the live world's frame.
+    /// Keeps `world` as a keyframe. It has just run one of the frames elsewhere, as an attached game does. `now` is the
+    /// live world's frame.
     pub fn add_keyframe(&mut self, world: &Simulation, now: u64) {
         if self.keyframes.at_or_before(world.frame()) < world.frame() {
             self.keyframes.insert(world);
@@ -105,7 +107,7 @@ impl History {
         }
     }
 
-    /// A copy of the last keyframe up to `frame`, which is before its frame's edits.
+    /// Returns a copy of the last keyframe at or before `frame`. The edits after its frame have not been applied to it.
     pub fn keyframe(&self, frame: u64) -> Simulation {
         self.keyframes.with(frame, Simulation::clone)
     }
@@ -124,8 +126,8 @@ impl History {
         self.end_frame(world, before, outcome).map(|()| true)
     }
 
-    /// Plays the last frame live, for the first time; only its dt has been recorded. Also returns the edits that were
-    /// added before it, which hold what `ask` was told.
+    /// Plays the last frame live, for the first time; only its dt has been recorded. Whatever the game reads from
+    /// clocks or files through `tickscope::ask` is recorded as edits before the frame, which are returned too.
     pub fn play(&mut self, world: &mut Simulation, probe: Option<&mut Probe>) -> (Vec<Edit>, Result<()>) {
         let before = world.frame();
         let Some(real_dt) = self.journal.real_dt(before + 1) else { return (Vec::new(), Ok(())) };
@@ -183,8 +185,8 @@ impl History {
         self.keyframes.drop_after(frame);
     }
 
-    /// Brings the live world to `frame`, or as near as is held. It keeps its `FrameOutput`, which sees only the last frame
-    /// run. If a frame on the way fails, the world is left just before it.
+    /// Brings the live world to `frame`, or to the nearest frame that is held. Its `FrameOutput` is kept, and gets only
+    /// the last frame's output. If a frame on the way fails, the world is left just before it.
     pub fn seek(&mut self, world: &mut Simulation, frame: u64) -> Result<()> {
         let frame = frame.clamp(self.first(), self.last());
         if world.frame() > frame || world.frame() < self.keyframes.at_or_before(frame) {
@@ -241,8 +243,8 @@ impl History {
         })
     }
 
-    /// The calls of the recorded frame after `before`, which is not changed; and the error, if the frame fails.
-    /// Drawing is on, so that `render` shows what it reads.
+    /// Replays the frame after `before` on a copy. Returns its calls, with their reads and writes, and whether it
+    /// failed. Drawing is on, so that the reads of the drawing code are included.
     pub fn trace(&self, before: &Simulation) -> (Vec<Call>, Result<()>) {
         let mut world = copy_to_look_at(before);
         let mut probe = Probe::recording();
@@ -250,7 +252,8 @@ impl History {
         (probe.calls, outcome)
     }
 
-    /// The recorded frame after `before`, stopped once `calls` calls have been made. It is only for looking at.
+    /// Returns a copy of the game part-way through the frame after `before`, once `calls` calls have been made. The
+    /// copy can be inspected, but cannot run on.
     pub fn view_within(&self, before: &Simulation, calls: usize) -> Result<Simulation> {
         let mut world = copy_to_look_at(before);
         self.journal.replay_frame(&mut *world, Some(&mut Probe::default().stopping_at(calls)))?;
@@ -269,7 +272,8 @@ impl History {
         (world, probe.line_stepper.unwrap_or_default())
     }
 
-    /// Makes a recording of all that is held, with checkpoints at keyframes. `live` gives a last checkpoint.
+    /// Makes a recording of all that is held. It has checkpoints (state hashes, by which a replay can tell that it
+    /// still matches) at keyframes, and a last one of `live`.
     pub fn recording(&self, scene: &Scene, live: Option<&Simulation>) -> Result<Recording> {
         /// Hashing is slow, so a large world gets fewer checkpoints.
         const ENTITIES_HASHED: usize = 1_000_000;
@@ -277,6 +281,7 @@ impl History {
         let frames: Vec<u64> = self.keyframes().skip(1).collect();
         let entities = live.unwrap_or(&start).entity_count();
         let stride = (frames.len() * entities).div_ceil(ENTITIES_HASHED).max(1);
+        // A keyframe is taken before its frame's edits, so none of them counts as applied.
         let at_keyframe = |frame| self.keyframes.with(frame, |world| Checkpoint::of(&**world, 0));
         let kept = frames.into_iter().step_by(stride).map(at_keyframe);
         let last = live.map(|world| Checkpoint::of(&**world, self.journal.edits(world.frame()).len()));
@@ -307,6 +312,7 @@ impl History {
             if self.journal.bytes() < self.budget / 2 && self.keyframes.thin(now, Thinning::Heavy) {
                 continue;
             }
+            // Frames are forgotten by starting the history at its second keyframe, which must not lie after `now`.
             let second = self.keyframes().nth(1).filter(|second| self.forgets && *second <= now);
             match second {
                 Some(second) => {

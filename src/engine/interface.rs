@@ -1,9 +1,11 @@
-//! `Engine`, the trait through which the commands, the debugger and the bot use a game, and `Simulation`, a boxed copy
-//! of a game. Tickscope's own loop implements the trait, and so does the Bevy adapter.
+//! `Engine`, the trait through which the commands, the debugger and the input-fuzzing bot use a game without knowing
+//! what runs it, and `Simulation`, a boxed copy of a game. Tickscope's own loop implements the trait, and so does the
+//! Bevy adapter. Rewinding, stepping and checking all come down to copying a game, replaying frames and reading its
+//! state.
 //!
-//! An actor is an entity, a task or a system, and its kind is its type. A call is one run of an actor's code. An edit
-//! is input, or a change from outside the game, and a journal holds the dts and edits of a play. `ask` is how game code
-//! reads a clock or a file, so that a replay can be given the same answer.
+//! An *actor* is an entity, a task (per-frame code in tickscope's loop) or a Bevy system, and its *kind* is its type. A
+//! *call* is one run of an actor's code. An *edit* is input, or a change from outside the game, and a *journal* holds a
+//! run's dts and edits. `ask` is how game code reads a clock or a file, so that a replay can be given the same answer.
 
 use std::any::Any;
 use std::ops::{Deref, DerefMut, Range};
@@ -36,7 +38,7 @@ pub trait Engine: Any + Send {
     /// An independent copy, which has none of this one's [`FrameOutput`].
     fn copy(&self) -> Simulation;
 
-    /// A copy to keep. It may share memory with `earlier`, the keyframe before it.
+    /// A copy to keep for rewinding. It may share memory with `earlier`, the copy that was kept before it.
     fn keyframe_after(&self, _earlier: &Simulation) -> Simulation {
         self.copy()
     }
@@ -47,8 +49,8 @@ pub trait Engine: Any + Send {
     /// Takes input, or a change, before the next frame.
     fn apply(&mut self, edit: &Edit) -> Result<()>;
 
-    /// Replays one frame, which changes nothing outside the game. `probe` is told its calls, and may stop it early; the
-    /// copy is then only good for looking at. After an error, it cannot run again.
+    /// Replays one frame, which changes nothing outside the game. `probe` observes its calls, and may stop it early,
+    /// after which this copy can only be inspected. After an error, it cannot run again.
     fn replay(&mut self, real_dt: Flicks, probe: Option<&mut Probe>) -> Result<()>;
 
     /// Plays one frame live, if the engine can do that here. Also returns the answers to `ask` that must be recorded.
@@ -59,7 +61,7 @@ pub trait Engine: Any + Send {
     /// Makes the state of a frame that was stopped early read as it would between frames.
     fn abandon_frame(&mut self) {}
 
-    /// Learns the answers to `ask` in all of `journal`, for replays that may ask sooner than the play did.
+    /// Learns the answers to `ask` in all of `journal`, for replays that may ask sooner than the game did.
     fn foresee_answers(&mut self, _journal: &Journal) {}
 
     /// Gives the game other random numbers from now on.
@@ -68,7 +70,7 @@ pub trait Engine: Any + Send {
     /// Draws the state as it stands into [`FrameOutput::drawing`], if that is turned on.
     fn render(&mut self);
 
-    /// For an engine that [has pictures](Abilities::has_pictures): that of the state as it stands.
+    /// The sprites and meshes of the present state, for an engine that [has pictures](Abilities::has_pictures).
     fn picture(&self) -> Option<Arc<Picture>> {
         None
     }
@@ -91,7 +93,7 @@ pub trait Engine: Any + Send {
     /// How many frames have begun.
     fn frame(&self) -> u64;
 
-    /// The game time.
+    /// The game time, in flicks (1/705,600,000 s).
     fn time(&self) -> Flicks;
 
     fn clock(&self) -> Clock;
@@ -108,7 +110,8 @@ pub trait Engine: Any + Send {
     /// The entity, task or system of this name.
     fn named(&self, name: &str) -> Option<EntityId>;
 
-    /// The living entities that `stem*` stands for: those of that kind, or the copies of that name.
+    /// The living entities that `stem*` stands for: those of the kind `stem`, or those named `stem#1`, `stem#2` and so
+    /// on.
     fn members(&self, stem: &str) -> Vec<EntityId>;
 
     /// The name and the kind of a living entity, task or system.
@@ -143,7 +146,7 @@ pub trait Engine: Any + Send {
         None
     }
 
-    /// For an engine that runs tasks by their sort: all of them, in that order.
+    /// For an engine that has tasks: all of them, ordered by the sort number that decides when each runs.
     fn tasks(&self) -> Vec<TaskInfo> {
         Vec::new()
     }
@@ -188,7 +191,7 @@ pub trait Engine: Any + Send {
         address.find('.').unwrap_or(address.len())
     }
 
-    /// Tests one of the scene's rules on the present state.
+    /// Tests one of the scene's rules (invariants that the user has written) on the present state.
     fn judge(&mut self, _rule: &Rule) -> RuleResult {
         RuleResult::Unknown("this game cannot evaluate expressions".into())
     }
@@ -213,7 +216,7 @@ pub trait Engine: Any + Send {
         self.code_line(line.or(call.lines.dt)?)
     }
 
-    /// The own name of the Rust function that `call` runs, for a debugger to break in.
+    /// The unqualified name of the Rust function that `call` runs, for a debugger to break in.
     fn function_name(&self, call: &Call) -> String {
         call.actor().name.split(['<', '#']).next().and_then(|path| path.rsplit("::").next()).unwrap_or_default().into()
     }
@@ -230,10 +233,11 @@ pub trait Engine: Any + Send {
 
     // Checking and exploring.
 
-    /// Plays through `case`, which starts at this copy, and returns it in the form that `check` experiments on.
+    /// Plays through `case`, a stretch of gameplay that starts at this copy, and returns it in the form that the
+    /// `check` command experiments on.
     fn subject<'a>(&self, case: &'a Case, progress: &Progress) -> Result<Box<dyn Subject + 'a>>;
 
-    /// Picks the entities whose calls are enough to tell what a play of a large game has reached.
+    /// Picks the entities to trace in a game too large to trace in full, so that the bot can tell what it has reached.
     fn sample(&self) -> TraceFilter {
         TraceFilter::default()
     }
@@ -243,7 +247,7 @@ pub trait Engine: Any + Send {
         vec![input.clone()]
     }
 
-    /// For a game that hands over one value of its own type as each frame's input: what its fields are.
+    /// For a game that passes one input struct per frame: which of its fields are held keys, presses or mouse deltas.
     fn sampling(&self, _journal: &Journal) -> Option<Arc<Sampling>> {
         None
     }
@@ -288,14 +292,14 @@ impl Simulation {
         *self = other;
     }
 
-    /// Says whether anybody looks at the drawing. If not, the game does not draw. Nor does one whose
-    /// [picture](Engine::picture) is looked at instead.
+    /// Turns the drawing of shapes on or off. It stays off for an engine that has a [picture](Engine::picture) instead.
     pub fn set_drawing(&mut self, on: bool) {
         let on = on && !self.abilities().has_pictures;
         self.output_mut().set_drawing(on);
     }
 
-    /// A copy for a window to show, with the last frame's drawing. It takes that frame's effects.
+    /// A copy for a window to show, with the last frame's drawing. That frame's effects, such as sounds, move to the
+    /// copy.
     #[must_use]
     pub fn copy_to_show(&mut self) -> Self {
         let mut copy = self.clone();
@@ -313,7 +317,7 @@ impl Simulation {
 
     /// Like [`Engine::named`], with an error that suggests a similar name.
     pub fn resolve(&self, name: &str) -> Result<EntityId> {
-        /// To compare more names than this would delay the error.
+        /// Comparing more names than this would delay the error.
         const MOST_COMPARED: usize = 10_000;
         self.named(name).ok_or_else(|| {
             let entities = self.ids().into_iter().take(MOST_COMPARED).filter_map(|id| self.actor(id));
@@ -324,7 +328,8 @@ impl Simulation {
 }
 
 impl Abilities {
-    /// Runs `work`, which replays many frames, on the thread that suits the engine. A panic in it becomes an error.
+    /// Runs `work`, which replays many frames, and turns a panic in it into an error. If game code runs in this
+    /// process, it does so on a sandboxed thread, so that a replay cannot write files or send packets a second time.
     pub fn replaying<T: Send>(self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
         if self.runs_in_this_process { sandboxed(work) } else { guarded(work)? }
     }

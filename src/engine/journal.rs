@@ -1,8 +1,9 @@
-//! `Journal`: each frame's real dt, and the edits made after it. An edit is input, a change from outside the game, or
-//! an answer to `ask`, by which game code reads a clock or a file. With a starting state, that is all that a replay
-//! needs. Histories, recordings and checks each hold one.
+//! `Journal`, the log from which a game is replayed: each frame's real dt, and the edits made after it. An edit is
+//! input, a change from outside the game, or an answer to `tickscope::ask`, through which game code reads a clock or a
+//! file. With a starting state, that is all that a replay needs. The rewind history, recordings and checks each hold
+//! one.
 //!
-//! A real dt is the time that passed, before the game clamps or scales it. It is in `Flicks`, the loop's unit of time.
+//! A real dt is the time that passed, before the game clamps or scales it, in `Flicks` (an integer unit).
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -67,6 +68,7 @@ impl Journal {
         self.edits.get(&frame).map_or(&[], Vec::as_slice)
     }
 
+    /// The estimated memory in use. The dts count double, for the spare capacity of their queue.
     pub fn bytes(&self) -> usize {
         self.real_dts.len() * 2 * size_of::<Flicks>() + self.edit_bytes
     }
@@ -120,6 +122,7 @@ impl Journal {
         for frame in later.first..=later.last() {
             whole.real_dts.extend(later.real_dt(frame));
             for edit in later.edits(frame) {
+                // Both journals may hold the edits of the frame at which they meet, and those must not be made twice.
                 if frame > later.first || !self.edits(frame).contains(edit) {
                     whole.add_edit(frame, edit.clone());
                 }
@@ -146,7 +149,7 @@ impl Journal {
 
     /// Applies the edits that follow the world's frame.
     ///
-    /// One that no longer fits is passed over: if the past or the code has been changed, its entity may be dead by now.
+    /// An edit that fails is skipped: if the past or the code has been changed, its entity may be dead by now.
     pub fn apply_edits(&self, world: &mut impl AsMut<dyn Engine>) {
         let world = world.as_mut();
         for edit in self.edits(world.frame()) {
@@ -154,7 +157,8 @@ impl Journal {
         }
     }
 
-    /// Runs the recorded frame after the world's, and the edits after it. False if there is none.
+    /// Runs the recorded frame after the world's, and applies the edits after it. Returns false if there is no such
+    /// frame. `probe` is an observer that is told what the game's code does in the frame.
     pub fn replay(&self, world: &mut impl AsMut<dyn Engine>, probe: Option<&mut Probe>) -> Result<bool> {
         let has_run = self.replay_frame(world.as_mut(), probe)?;
         if has_run {

@@ -1,15 +1,15 @@
-//! Decides which keyframes (copies of a game) to keep, so that any frame is a short replay away.
+//! Decides which keyframes (copies of a game) to keep, so that any frame is a short replay away within a memory budget.
 //!
-//! A history keeps [`Keyframes`], which thin out with age. A check visits all of its frames alike, and keeps
-//! [`EvenKeyframes`].
+//! The rewind history keeps [`Keyframes`], which thin out with age, since users mostly rewind to what has just
+//! happened. The `check` command visits all of its frames equally often, and keeps [`EvenKeyframes`].
 
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::Simulation;
 
-/// Frames between new keyframes: few enough for a quick seek, many enough that cloning adds little to a frame.
+/// The frames between new keyframes: few enough for a quick seek, and enough that cloning adds little to a frame.
 pub const STRIDE: u64 = 80;
-/// A minute at 60 fps. Keyframes this near to the frame in view, or to the newest, are the last to be thinned.
+/// Keyframes within this many frames (a minute at 60 fps) of the frame in view, or of the newest, are thinned last.
 const RECENT: u64 = 3600;
 /// How much wider an old gap may be than a recent one.
 const OLD_GAP_FACTOR: u64 = 11;
@@ -126,13 +126,14 @@ impl Keyframes {
     pub fn thin(&mut self, now: u64, thinning: Thinning) -> bool {
         let newest = self.list[self.list.len() - 1].frame;
         let is_recent = |frame: u64| now.abs_diff(frame) <= RECENT || newest - frame <= RECENT;
-        let loss = |index: usize| {
+        let weighted_gap = |index: usize| {
+            // The newest keyframe goes last, and only under `Thinning::Forced`.
             let Some(next) = self.list.get(index + 1) else { return u64::MAX };
             let gap = next.frame - self.list[index - 1].frame;
             if is_recent(next.frame) { gap * OLD_GAP_FACTOR } else { gap }
         };
-        let least = (1..self.list.len()).min_by_key(|index| loss(*index));
-        let Some(index) = least.filter(|index| loss(*index) <= thinning as u64) else { return false };
+        let cheapest = (1..self.list.len()).min_by_key(|index| weighted_gap(*index));
+        let Some(index) = cheapest.filter(|index| weighted_gap(*index) <= thinning as u64) else { return false };
         self.remove(index);
         true
     }
@@ -142,14 +143,14 @@ impl Keyframes {
 pub struct EvenKeyframes<T> {
     first: u64,
     frames: u64,
-    /// The frames from one keyframe to the next. It only ever doubles, so that those which stay are still even.
+    /// The frames from one keyframe to the next. It only ever doubles, so that those kept stay evenly spaced.
     stride: u64,
     /// A copy of a game is not `Sync`, and the threads of a check share these.
     list: Vec<(u64, Mutex<T>)>,
 }
 
 impl<T: Clone> EvenKeyframes<T> {
-    /// For a stretch of so many `frames`, which starts from `start` after frame `first`.
+    /// Prepares for a stretch of `frames` frames. `start` is the game after frame `first`.
     pub fn new(first: u64, frames: u64, start: &T) -> Self {
         Self { first, frames, stride: 1, list: vec![(first, Mutex::new(start.clone()))] }
     }
@@ -169,7 +170,7 @@ impl<T: Clone> EvenKeyframes<T> {
     }
 
     fn at_or_before(&self, frame: u64) -> &(u64, Mutex<T>) {
-        &self.list[self.list.partition_point(|(own, _)| *own <= frame).saturating_sub(1)]
+        &self.list[self.list.partition_point(|(kept_at, _)| *kept_at <= frame).saturating_sub(1)]
     }
 
     /// How many frames lie between `frame` and the last keyframe up to it.

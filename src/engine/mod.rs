@@ -1,8 +1,10 @@
-//! What the commands, the debugger and the bot know of a game, whichever engine runs it: tickscope's own loop, or Bevy.
+//! The layer that lets the commands, the debugger and the input-fuzzing bot work on any game, whether it runs on
+//! tickscope's own loop or on Bevy.
 //!
 //! An engine implements one trait, [`Engine`]: a copy of its game that can run a frame, take an edit (input, or a
-//! change from outside), be copied and be read. Everything that is built from those is written here once: the journal
-//! of dts and edits, keyframes and seeking, input at another frame rate, and the search for who changed a field.
+//! change from outside), be copied and be read. A frame depends only on the state, the dt and the edits, so the rest is
+//! built on replay, and is written here once: the journal of dts and edits, rewinding from keyframes, input at another
+//! frame rate, and the search for who changed a field.
 
 // Each module uses only those above it, except that `interface` names a few types from below.
 mod description;

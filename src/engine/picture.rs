@@ -1,8 +1,9 @@
-//! The picture of a game that is made of sprites and meshes, as plain data. An engine describes what its renderer would
-//! draw, and the editor's viewport paints that.
+//! What a Bevy game would draw, as plain data. The editor cannot run the game's renderer, so the engine describes its
+//! sprites and meshes as *models*, and the images and triangles that they use as *art*. The editor's viewport paints
+//! that.
 //!
-//! A picture can have tens of thousands of models, and it crosses two processes that are usually debug builds. So its
-//! lists are of plain bytes, which are copied and not serialized.
+//! A picture can have tens of thousands of models, and it passes between two processes that are usually debug builds.
+//! So its lists are `Pod`, and are copied as bytes instead of being serialized item by item.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -18,13 +19,13 @@ pub type ArtKey = u64;
 
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 pub struct Picture {
-    /// What stands in the world. For a 2D camera, it is sorted from back to front.
+    /// The models in world space. For a 2D camera, they are sorted from back to front.
     #[serde(with = "as_bytes")]
     pub models: Vec<Model>,
-    /// What is drawn over that, such as a menu. Here the screen reaches from -1 to 1, with y pointing up.
+    /// The models drawn on top, such as a menu, in screen space: from -1 to 1, with y pointing up.
     #[serde(with = "as_bytes")]
     pub overlay: Vec<Model>,
-    /// Where the entities are that have no model.
+    /// The positions of the entities that have no model.
     pub origins: Vec<(EntityId, [f32; 3])>,
     pub camera: Option<PictureCamera>,
     /// The images and meshes that the models use. They are sent apart from the picture, and only once.
@@ -32,7 +33,7 @@ pub struct Picture {
     pub art: BTreeMap<ArtKey, Arc<Art>>,
 }
 
-/// The camera through which the player sees the world. Its matrices are by column, and nearer is a greater depth.
+/// The camera through which the player sees the world. Its matrices are column-major, with reversed depth.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct PictureCamera {
     pub owner: EntityId,
@@ -46,23 +47,25 @@ pub struct PictureCamera {
 #[derive(Clone, Copy, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub struct Model {
+    /// The bits of the entity's id, so that the struct stays `Pod`.
     owner: u64,
-    /// With none, it is a square of size 1 around the origin, and the top of its image is towards y.
+    /// If this is 0, the model is a unit square around the origin, with the top of its image towards +y.
     pub mesh: ArtKey,
     pub image: ArtKey,
     /// Its x, y and z axes, and its position.
     pub transform: [f32; 12],
-    /// The part of the image, from 0 to 1: the left, top, right and bottom edges. Swapping two mirrors it.
+    /// The UV rectangle: the left, top, right and bottom edges, from 0 to 1. Swapping two mirrors the image.
     pub part: [f32; 4],
     /// The tint, in sRGB with straight alpha.
     pub color: [u8; 4],
-    /// In 3D, these are 1 if light shades it, and if its back faces are drawn.
+    /// For 3D, these say whether it is lit and whether its back faces are drawn. They are 0 or 1, as `bool` is not
+    /// `Pod`.
     pub is_lit: u16,
     pub is_two_sided: u16,
 }
 
 impl Model {
-    /// A plain square.
+    /// Makes an untextured square.
     pub fn new(owner: EntityId, transform: [f32; 12], color: [u8; 4]) -> Self {
         Self { owner: owner.key, transform, part: [0.0, 0.0, 1.0, 1.0], color, ..Self::zeroed() }
     }

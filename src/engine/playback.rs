@@ -1,6 +1,7 @@
-//! Plays a recording for a window to show, which is the command `play`. The window's loop calls [`Playback::advance`]
-//! with the time that has passed, and is handed each new moment, which is a copy of the game to draw. An editor that
-//! attaches takes over the choice of moment, through [`Steering`].
+//! Plays a recording back in the game's own window, like a video, for the command `play`. The window's loop calls
+//! [`Playback::advance`] with the time that has passed, and is handed each new *moment*, which is a copy of the game to
+//! draw. An editor that attaches takes over through [`Steering`], so that the user can pause and scrub. Times are in
+//! `Flicks`, an integer unit.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -17,8 +18,9 @@ pub struct Playback(Arc<Mutex<PlaybackState>>);
 struct PlaybackState {
     world: Simulation,
     history: History,
+    /// Compares the replay with the recording's state hashes, to warn if it desyncs (*departs*).
     verifier: Verifier,
-    /// The real time that has passed, less that of the frames which have been played.
+    /// The accumulator: the real time that has passed, less that of the frames which have been played.
     owed: Flicks,
     phase: PlaybackPhase,
     /// Whether the window has been handed `world` as it stands.
@@ -40,7 +42,7 @@ enum PlaybackPhase {
     Failed,
 }
 
-/// The same play in frames of `fps`, with each input at the time at which it was played.
+/// Resamples the dts and input in `recorded` to frames of `fps`. Each input keeps the time at which it was played.
 fn at_another_rate(recorded: &Journal, world: &Simulation, fps: f64) -> Journal {
     let first = world.frame();
     let mut retimer = Retimer::for_game(world, recorded);
@@ -48,15 +50,15 @@ fn at_another_rate(recorded: &Journal, world: &Simulation, fps: f64) -> Journal 
     for edit in recorded.edits(first) {
         journal.add_edit(first, edit.clone());
     }
-    let mut left: Flicks =
+    let mut time_left: Flicks =
         (first + 1..).map_while(|frame| recorded.real_dt(frame)).map(|dt| world.clock().clamp(dt)).sum();
-    while left > 0 && journal.last() - first < limits::RECORDED_FRAMES {
+    while time_left > 0 && journal.last() - first < limits::RECORDED_FRAMES {
         let real_dt = steady_dt(fps, journal.last() + 1);
         for edit in retimer.next_frame(recorded, real_dt) {
             journal.add_edit(journal.last(), edit);
         }
         journal.push(real_dt);
-        left -= world.clock().clamp(real_dt).max(1);
+        time_left -= world.clock().clamp(real_dt).max(1);
     }
     journal
 }
@@ -120,12 +122,12 @@ impl Playback {
         }
     }
 
-    /// Has the next [`advance`](Self::advance) show the present moment, for a window that has not seen it.
+    /// Makes the next [`advance`](Self::advance) show the present moment, for a window that has not seen it.
     pub fn show_again(&self) {
         self.state().is_shown = false;
     }
 
-    /// The frame that is shown, and whether it stands still.
+    /// The frame that is shown, and whether playback is paused or over.
     pub fn status(&self) -> (u64, bool) {
         let state = self.state();
         state.editor.unwrap_or((state.world.frame(), state.phase != PlaybackPhase::Playing))
@@ -137,7 +139,7 @@ impl Playback {
         let frame = state.world.frame();
         let is_running = state.phase == PlaybackPhase::Playing;
         state.editor = Some((frame, !is_running));
-        // The editor makes for the frame that fails, so that it stops before it and says why.
+        // After a failure the editor seeks to the failing frame, so that it stops just before it and shows the error.
         let starts_at = frame + u64::from(state.phase == PlaybackPhase::Failed);
         (Steering { playback: self.clone(), starts_at, is_running }, state.history.clone())
     }
@@ -145,13 +147,15 @@ impl Playback {
 
 impl PlaybackState {
     fn play_for(&mut self, elapsed: Flicks) {
-        /// A recorded stall is not sat through again.
+        /// A long stall in the recording is cut to this length.
         const LONGEST_FRAME: Flicks = 2 * SECOND;
-        /// A machine that cannot keep up plays slowly. Otherwise it would show fewer and fewer frames.
-        const MOST_MADE_UP: Flicks = SECOND / 10;
+        /// The most time to catch up on at once. A slow machine then plays slowly, and does not spiral into showing
+        /// ever fewer frames.
+        const MOST_CATCH_UP: Flicks = SECOND / 10;
         let next_dt =
             |state: &Self| state.history.journal().real_dt(state.world.frame() + 1).unwrap_or(0).min(LONGEST_FRAME);
-        self.owed += elapsed.min(MOST_MADE_UP.max(2 * next_dt(self)));
+        self.owed += elapsed.min(MOST_CATCH_UP.max(2 * next_dt(self)));
+        // Only the last frame is drawn, but the sounds and other effects of all of them are kept.
         let mut effects = Vec::new();
         // A frame is due once half of it has passed, so that a window at the recorded rate gets one frame each time.
         while self.owed * 2 >= next_dt(self) {
@@ -216,7 +220,7 @@ impl Steering {
         self.playback.state().chosen.is_some()
     }
 
-    /// Has the window show `world`, in place of any moment that it has not taken yet.
+    /// Tells the window to show `world`, in place of any moment that it has not taken yet.
     pub fn show(&self, world: Simulation) {
         self.playback.state().chosen = Some(world);
     }

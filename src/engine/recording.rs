@@ -1,8 +1,9 @@
 //! A recording as it is held in memory: a scene to start from, a journal of dts and edits (input, and changes from
-//! outside), and checkpoints, which are hashes of the state as it was played. `Verifier` compares a replay with those,
-//! and finds its departure: the frame at which it stops matching.
+//! outside), and checkpoints, which are hashes of the state as it was played. `Verifier` compares a replay with those
+//! to find its *departure*: the frame at which it desyncs, as when the game's code has changed since it was recorded.
 //!
-//! Each engine reads and writes its own file format, and gives the commands and the editor these types.
+//! Each engine (tickscope's own loop, or Bevy) has its own file format, and gives the commands and the editor these
+//! types.
 
 use std::collections::VecDeque;
 
@@ -36,10 +37,11 @@ impl Checkpoint {
         Ok(fingerprint.map(|fields| Self { frame: world.frame(), edits, evidence: StateHash::Fields(fields) }))
     }
 
+    /// Whether `world` has the recorded state. A panic in the game's `Serialize` counts as a mismatch.
     fn holds_for(&self, world: &dyn Engine) -> bool {
         let compare = || match &self.evidence {
             StateHash::Hash(hash) => world.hash() == Ok(*hash),
-            StateHash::Fields(fields) => matches!(world.fingerprint(), Some(Ok(own)) if own.agrees_with(fields)),
+            StateHash::Fields(fields) => matches!(world.fingerprint(), Some(Ok(actual)) if actual.agrees_with(fields)),
         };
         guarded(compare) == Ok(true)
     }
@@ -78,8 +80,8 @@ impl<W> Opened<W> {
         self.drops.iter().chain(&self.damage).cloned().collect()
     }
 
-    /// Prints the warning about dropped fields, and fails if the file is damaged. The library's API is strict in this
-    /// way.
+    /// Prints the warning about dropped fields, and fails if the file is damaged. The library's API uses this, so that
+    /// a program never gets half a recording unawares.
     pub fn whole(self) -> Result<Self> {
         self.drops.iter().for_each(crate::words::warn);
         self.damage.clone().map_or(Ok(self), Err)
@@ -94,8 +96,9 @@ pub struct Verifier {
     agreed: u64,
     /// The last frame known to agree, and the first known to differ.
     departure: Option<(u64, u64)>,
-    /// The first edit since the replay last agreed that could not be made, and the frame that it follows. That alone is
-    /// no departure: once the past has been changed in the editor, its history holds edits that failed there too.
+    /// The first edit that could not be applied since the last matching checkpoint, and the frame that it follows. It
+    /// is only offered as the cause of a departure. It is not one in itself, since a recording whose past was changed
+    /// in the editor may hold edits that failed there too.
     refused: Option<(u64, Error)>,
 }
 
@@ -109,13 +112,13 @@ impl Verifier {
     pub fn apply_edits(&mut self, journal: &Journal, world: &mut impl AsMut<dyn Engine>) {
         let world = world.as_mut();
         let edits = journal.edits(world.frame());
-        for made in 0..=edits.len() {
+        for applied in 0..=edits.len() {
             while let Some(checkpoint) =
-                self.checkpoints.pop_front_if(|next| (next.frame, next.edits) <= (world.frame(), made))
+                self.checkpoints.pop_front_if(|next| (next.frame, next.edits) <= (world.frame(), applied))
             {
                 self.compare(&checkpoint, world);
             }
-            if let Some(Err(error)) = edits.get(made).map(|edit| world.apply(edit))
+            if let Some(Err(error)) = edits.get(applied).map(|edit| world.apply(edit))
                 && self.departure.is_none()
             {
                 self.refused.get_or_insert((world.frame(), error));
@@ -132,8 +135,8 @@ impl Verifier {
         Ok(has_run)
     }
 
-    /// Like `apply_edits`, for a world whose edits have been applied already. Checkpoints from before those are passed
-    /// over.
+    /// Like `apply_edits`, for a world whose edits have been applied already. Checkpoints from before those are
+    /// skipped.
     pub fn compare_after_edits(&mut self, journal: &Journal, world: &dyn Engine) {
         let now = (world.frame(), journal.edits(world.frame()).len());
         while let Some(checkpoint) = self.checkpoints.pop_front_if(|next| (next.frame, next.edits) <= now) {

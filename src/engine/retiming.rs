@@ -1,9 +1,10 @@
-//! Feeds recorded input to frames of other lengths, so that each event comes at the time at which it was played.
-//! Checks, the debugger and the commands use it to replay a recording at another frame rate. The input comes from a
-//! journal, which has the recorded dts, and the edits (input, and changes from outside) that follow each frame.
+//! Feeds recorded input to frames of other lengths, so that each event comes at the time at which it was played: a jump
+//! after frame 60 of a 60 fps recording comes after frame 30 at 30 fps. Checks, the debugger and the commands use it to
+//! replay at another frame rate. The input comes from a journal, which has the recorded dts, and the edits (input, and
+//! changes from outside) that follow each frame.
 //!
-//! Time here is the *clock* of a replay: real time, less what the dt clamp has cut. Unlike game time, it goes on in a
-//! pause. A *movement* is an axis that holds a change since the last frame, such as a mouse delta.
+//! The *clock* here is real time, less what the dt clamp has cut, in `Flicks` (an integer unit). Unlike game time, it
+//! goes on in a pause. A *movement* is an axis that holds a change since the last frame, such as a mouse delta.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
@@ -53,12 +54,12 @@ impl Retimer {
         }
     }
 
-    /// Starts at the clock 0 for `world`, with its own limit on a dt and its own sort of input.
+    /// Starts at the clock 0 for `world`, with that game's dt clamp and its type of input.
     pub fn for_game(world: &Simulation, journal: &Journal) -> Self {
         Self::new(world.frame(), 0, world.clock().max_dt.map(flicks)).with_sampling(world.sampling(journal))
     }
 
-    /// Takes what [`Engine::sampling`](super::Engine::sampling) says of the game's input.
+    /// Sets which inputs last for only one frame, as [`Engine::sampling`](super::Engine::sampling) reports.
     #[must_use]
     pub fn with_sampling(self, sampling: Option<Arc<Sampling>>) -> Self {
         Self { sampling, ..self }
@@ -93,7 +94,8 @@ impl Retimer {
         };
         let mut edits: Vec<(Flicks, Edit)> = self.upcoming.drain(..due).collect();
         if let Some(sampling) = &self.sampling {
-            // The frame gets the sum of the movements that were played during it.
+            // The frame gets the sum of the movements that were played during it. Every movement starts at 0, so that
+            // the last frame's value does not linger.
             let mut sums: BTreeMap<Name, f64> =
                 sampling.movements_after(0).map(|(name, _)| (name.clone(), 0.0)).collect();
             edits.retain(|(_, edit)| {
@@ -127,8 +129,8 @@ impl Retimer {
         }
     }
 
-    /// Keeps what was true for just the one frame after `taken_frame` from lasting for several shorter ones. A button
-    /// that was down for one frame goes up again at once, and each movement is scheduled as an amount.
+    /// Schedules the input that lasted only for the frame after `taken_frame`, so that it is not repeated in several
+    /// shorter frames. A one-frame press is released again at once, and each movement is scheduled once, as an amount.
     fn schedule_samples(&mut self, journal: &Journal) {
         let frame = self.taken_frame;
         let is_new = self.sampled_frame.replace(frame) != Some(frame);
@@ -151,7 +153,8 @@ impl Retimer {
 
     /// Queues an edit that follows `taken_frame`, at the time when it was played or is shifted to.
     fn schedule(&mut self, edit: &Edit) {
-        if self.sampling.as_ref().zip(edit.action()).is_some_and(|(own, action)| own.is_a_movement(action.name())) {
+        // Movements are left to `schedule_samples`.
+        if self.sampling.as_ref().zip(edit.action()).is_some_and(|(input, action)| input.is_a_movement(action.name())) {
             return;
         }
         let played_at = self.taken_clock + if let Edit::InputWithinFrame { after, .. } = edit { *after } else { 0 };

@@ -1,7 +1,10 @@
-//! Tells apart the kinds of input in a game that hands over one value of its own type in each frame. Its types do not
-//! say whether a `bool` is a key that is held or one that was just pressed, or whether a number is a position or a
-//! movement, such as a mouse delta. But each must be treated differently at another frame rate, and by the bot, which
-//! plays with random input. So this goes by the journal of what was recorded, and by the fields' names.
+//! Guesses what the fields of a game's input struct mean, for a game that passes tickscope one such struct per frame.
+//!
+//! The types do not say whether a `bool` is a key that is held or one that was just pressed, or whether a number is a
+//! position or a *movement* since the last frame, such as a mouse delta. It matters at another frame rate: when two
+//! frames become one, their mouse deltas must be added up, but their mouse positions must not. It also matters to the
+//! bot, which plays with random input. So this goes by the recorded values, and by the fields' names. A `bool` field is
+//! called a *button* here, and a number an *axis*.
 
 use std::collections::BTreeMap;
 
@@ -12,8 +15,8 @@ use crate::value::Name;
 
 /// The words in the name of a number that say that it is a movement since the last frame.
 const MOVEMENT_WORDS: [&str; 7] = ["delta", "motion", "moved", "rel", "relative", "scroll", "wheel"];
-/// These say so only beside a pointer's name, or for values that no stick has. They are as often a direction from the
-/// keys.
+/// These mean a movement only beside a pointer word, or with values that no stick gives. Just as often, they name a
+/// direction from the keys.
 const DIFFERENCE_WORDS: [&str; 3] = ["dx", "dy", "dz"];
 /// The words in the name of a number that say that it is a stick or a direction.
 const STICK_WORDS: [&str; 9] =
@@ -30,10 +33,10 @@ fn has_a_word(name: &str, words: &[&str]) -> bool {
     name.split(['_', '.']).any(|word| words.contains(&word))
 }
 
-/// Whether a button goes up again right after the one frame that follows `frame`.
+/// Whether a button that is pressed after `frame` is released again one frame later.
 pub fn is_released_next(journal: &Journal, frame: u64, button: &Name) -> bool {
     let mut actions = journal.edits(frame + 1).iter().filter_map(Edit::action);
-    actions.any(|action| matches!(action, Action::Release(own) if own == button))
+    actions.any(|action| matches!(action, Action::Release(released) if released == button))
 }
 
 /// What the fields of a game's input are.
@@ -53,11 +56,11 @@ pub struct Sampling {
 
 /// Whether an axis that took these values, each after the given frame, is a movement.
 fn is_a_movement(name: &str, changes: &[(u64, f64)]) -> bool {
-    /// A player pushes a stick most of the way, and it goes no further than 1.
+    /// The range of a stick's largest value: a player pushes it most of the way, and it stops at about 1.
     const STICK: std::ops::RangeInclusive<f64> = 0.5..=1.5;
     let durations =
         || changes.array_windows().filter(|[(_, value), _]| *value != 0.0).map(|[(from, _), (to, _)]| to - from);
-    let is_brief = durations().filter(|frames| *frames == 1).count() * 2 > durations().count();
+    let mostly_lasts_one_frame = durations().filter(|frames| *frames == 1).count() * 2 > durations().count();
     let reach = changes.iter().map(|(_, value)| value.abs()).fold(0.0, f64::max);
     let comes_to_rest = changes.iter().any(|(_, value)| *value == 0.0);
     let is_a_difference = has_a_word(name, &DIFFERENCE_WORDS);
@@ -67,12 +70,15 @@ fn is_a_movement(name: &str, changes: &[(u64, f64)]) -> bool {
     {
         return true;
     }
+    // The name says nothing, so the values decide. A movement returns to 0 and rarely repeats a value. So does a stick,
+    // which is ruled out by isolated blips, like a wheel's, or by a largest value that no stick has.
     let comes_in_single_frames =
         changes.array_windows().all(|[(from, a), (to, b)]| *a == 0.0 || (*b, to - from) == (0.0, 1));
-    comes_to_rest && is_brief && (comes_in_single_frames || goes_beyond_a_stick)
+    comes_to_rest && mostly_lasts_one_frame && (comes_in_single_frames || goes_beyond_a_stick)
 }
 
 impl Sampling {
+    /// Classifies the fields in `layout` from the input in `journal`. What the game has declared overrides any guess.
     pub fn of(layout: &InputLayout, journal: &Journal) -> Self {
         let mut axes: BTreeMap<Name, Vec<(u64, f64)>> = layout.names().map(|name| (name.clone(), Vec::new())).collect();
         let mut is_held: BTreeMap<Name, bool> = BTreeMap::new();
@@ -82,6 +88,7 @@ impl Sampling {
                     Action::Axis(name, value) if let Some(changes) = axes.get_mut(name) => {
                         changes.push((frame, *value));
                     }
+                    // A press at the very end is ignored, since the recording cannot show how long it lasted.
                     Action::Press(name) if frame + 1 < journal.last() => {
                         *is_held.entry(name.clone()).or_default() |= !is_released_next(journal, frame, name);
                     }
@@ -89,13 +96,14 @@ impl Sampling {
                 }
             }
         }
+        // Each value of an enum, an option or a list is recorded as a button that is named `field=value`.
         let values_seen = |name: &Name| is_held.keys().filter(|button| button.starts_with(&format!("{name}="))).count();
         let unseen_choices =
             layout.names().filter(|name| layout.is_a_choice(name) && values_seen(name) < 2).cloned().collect();
         for name in layout.names() {
             is_held.entry(name.clone()).or_insert(has_a_word(name, &HELD_WORDS) && !has_a_word(name, &PRESS_WORDS));
         }
-        let is_declared = |names: &[Name], name: &str| names.iter().any(|own| crate::value::covers(own, name));
+        let is_declared = |names: &[Name], name: &str| names.iter().any(|outer| crate::value::covers(outer, name));
         let is_explained = |name: &Name| {
             [&layout.held, &layout.movements].iter().any(|names| is_declared(names, name))
                 || [&MOVEMENT_WORDS[..], &STICK_WORDS, &POINTER_WORDS].iter().any(|words| has_a_word(name, words))
@@ -113,10 +121,10 @@ impl Sampling {
         self.movements.contains_key(axis)
     }
 
-    /// How far the bot may move a movement in one frame: as far as the player did, or else a few pixels. It stays clear
-    /// of a stick's range, so that the bot's own play shows the axis for what it is.
+    /// The largest value that the bot may give the movement `axis` in one frame, going by the player's largest. It
+    /// stays outside a stick's range, so that the bot's own input is classified as a movement too.
     pub fn reach(&self, axis: &str) -> f64 {
-        /// This is a slow drag of the mouse.
+        /// This many pixels per frame are a slow drag of the mouse.
         const PIXELS: f64 = 12.0;
         /// This is less than a player pushes a stick.
         const BELOW_A_STICK: f64 = 0.4;

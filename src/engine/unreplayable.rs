@@ -1,6 +1,8 @@
-//! Explains why a frame that the game has played fails when it is replayed.
+//! Explains why a frame that the game has played without fault fails when it is replayed.
 //!
-//! The usual cause is a call that works only on the game's own thread, such as macroquad's `screen_width()`.
+//! The usual cause is a call that works only on the game's own thread, such as macroquad's `screen_width()`, since
+//! replays run on another. This names the call from the panic's backtrace, and suggests wrapping it in
+//! `tickscope::ask`, which records its result in live play and hands that to replays.
 
 use super::Simulation;
 use crate::error::Result;
@@ -8,8 +10,8 @@ use crate::guard::with_backtrace;
 use crate::sim::Flicks;
 use crate::stack::{self, StackFrame};
 
-/// Returns what cannot be replayed, which is the failing call if a backtrace shows it, and the code to write in its
-/// place. `before` is a copy of the game just before the frame whose replay has failed.
+/// Replays the failing frame with a backtrace. Returns two pieces of a message: the call at fault, and the code to
+/// write in its place. `before` is a copy of the game just before that frame.
 pub fn explain(mut before: Simulation, real_dt: Flicks) -> (String, String) {
     let traced: Result<Option<String>> =
         before.abilities().replaying(move || Ok(with_backtrace(|| drop(before.replay(real_dt, None)))));
@@ -24,7 +26,8 @@ pub fn explain(mut before: Simulation, real_dt: Flicks) -> (String, String) {
 
 /// The function by which the game's code entered the code that panicked, without its path.
 fn failing_call(backtrace: &str) -> Option<String> {
-    // Innermost first, from the panic to the hook that the loop called.
+    // The stack is read from the panic outwards, up to tickscope's loop, which is in the modules `sim` and `watch`. The
+    // last frame left is then the game's hook, such as `update`.
     let frames: Vec<StackFrame> = stack::frames(backtrace)
         .into_iter()
         .skip_while(|frame| !frame.function.contains("panicking"))
@@ -32,7 +35,7 @@ fn failing_call(backtrace: &str) -> Option<String> {
         .filter(|frame| !frame.is_of_the_standard_library())
         .collect();
     let (hook, called) = frames.split_last()?;
-    // If no other crate is involved, the game's own innermost function is the one to name.
+    // The outermost function of another crate is the one to name, or else the game's own innermost function.
     let call = called.iter().rfind(|frame| frame.origin() != hook.origin()).or(called.first())?;
     let path = call.function.trim_end_matches("::{{closure}}").split("::<").next()?;
     let name = path.rsplit("::").next()?;

@@ -1,8 +1,9 @@
-//! Finds who changed a field, and who spawned or killed its owner, for `tickscope why` and the editor. It replays the
-//! history to do so, so nothing has to be watched in advance.
+//! Answers "who set `player.hp` to 0?" for `tickscope why` and the editor: it finds who changed a field, and who
+//! spawned or killed the entity or task that owns it. It replays the history to do so, so nothing has to be watched in
+//! advance.
 //!
-//! A change comes from a call (one run of an entity's, a task's or a system's code), which a replay reports to its
-//! `Probe`, or from an edit, which is made from outside the game between two frames.
+//! A change comes from a *call* (one run of an entity's, a task's or a system's code), which a `Probe` records during
+//! the replay, or from an *edit*, which is made from outside the game between two frames.
 
 use rustc_hash::FxHashMap;
 
@@ -37,14 +38,14 @@ impl FieldChange {
         if let ChangeKind::Wrote(write) = &self.what {
             return Some(&write.owner);
         }
-        self.call.as_ref()?.lifecycle.iter().find_map(|life| match life {
+        self.call.as_ref()?.lifecycle.iter().find_map(|event| match event {
             LifecycleEvent::Spawned(actor, _) | LifecycleEvent::Killed(actor) if actor.answers_to(name) => Some(actor),
             _ => None,
         })
     }
 }
 
-/// The part of a write that concerns `path`, if any does.
+/// The part of `write` that changes `path`, if any does. For `pos.x`, a write to all of `pos` is cut down to its `x`.
 fn narrowed(write: &Write, path: &str) -> Option<Write> {
     if covers(path, &write.path) {
         return Some(write.clone());
@@ -58,11 +59,11 @@ fn narrowed(write: &Write, path: &str) -> Option<Write> {
 }
 
 impl History {
-    /// What changed `path` of the entity or task `name`, up to and with frame `until`, latest first.
+    /// Lists what changed `path` of the entity or task `name`, up to and including frame `until`, latest first.
     ///
-    /// The search goes back a keyframe at a time, and ends at `most` causes, at the owner's spawn, or when `go_on`,
-    /// which is told how far back it has come, returns false. The empty path is any field. For a name such as `Patrol*`
-    /// only writes are listed.
+    /// The search goes back one keyframe (a stored copy of the game) at a time. It ends at `most` causes, at the
+    /// owner's spawn, or when `go_on`, which is given the frame reached, returns false. The empty path means any field.
+    /// For a name such as `Patrol*`, which means every entity of that type, only writes are listed.
     pub fn why(
         &self,
         name: &str,
@@ -74,13 +75,13 @@ impl History {
         let mut causes: Vec<FieldChange> = Vec::new();
         let starts: Vec<u64> = self.keyframes().filter(|frame| *frame <= until).collect();
         let mut end = until.min(self.last());
-        let mut with_last_edits = true;
+        let mut is_latest_stretch = true;
         for start in starts.into_iter().rev() {
             let mut found = Vec::new();
             let mut world = self.keyframe(start);
             loop {
                 // A keyframe comes before its frame's edits, so those belong to the stretch that it starts.
-                if world.frame() < end || with_last_edits {
+                if world.frame() < end || is_latest_stretch {
                     self.edits_that_change(&mut world, name, path, &mut found);
                 }
                 let mut probe = Probe::following(name);
@@ -93,7 +94,7 @@ impl History {
             }
             causes.extend(found.into_iter().rev());
             end = start;
-            with_last_edits = false;
+            is_latest_stretch = false;
             if let Some(spawn) = causes.iter().position(|cause| cause.what == ChangeKind::Spawned) {
                 causes.truncate(spawn + 1);
                 break;
@@ -106,8 +107,8 @@ impl History {
         Ok(causes)
     }
 
-    /// Finds the Rust statements behind a write, by replaying its frame. A write that has its line already is left as
-    /// it is.
+    /// Finds the Rust statements behind a write, by replaying its frame and trapping the stores to the field. A
+    /// script's write has its line already, and is left as it is.
     pub fn find_statements(&self, change: &mut FieldChange) {
         let (Some(call), ChangeKind::Wrote(write)) = (&change.call, &change.what) else { return };
         let Some(inspection) = CallInspection::at_write(call.id(), write).filter(|_| !call.is_the_engines()) else {
@@ -116,7 +117,7 @@ impl History {
         let Ok(mut world) = self.world_at(change.frame - 1) else { return };
         let mut probe = Probe::following(&write.owner.name);
         probe.inspection = Some(inspection);
-        // The look comes before the call, so it does not matter whether the frame fails later.
+        // The inspection is made on a copy just before the call, so it does not matter whether the frame fails later.
         let _ = self.journal.replay_frame(&mut *world, Some(&mut probe));
         change.inspection_result = probe.inspection_result;
     }
@@ -145,13 +146,15 @@ impl History {
             ids.into_iter().filter_map(|id| Some((id, world.state(id)?))).collect()
         };
         for edit in self.journal.edits(world.frame()) {
-            let before = if edit.is_input() { None } else { Some(states(world)) };
+            // Input is only applied. Any other edit is judged by comparing the states before and after it.
+            let before = (!edit.is_input()).then(|| states(world));
             let _ = world.apply(edit);
             let Some(before) = before else { continue };
             let mut note = |what: ChangeKind| {
                 found.push(FieldChange { frame: world.frame(), call: None, what, inspection_result: None });
             };
             let after = states(world);
+            // A name without a star has one state or none, so a change in their number is a spawn or a kill.
             if !name.ends_with('*') && before.len() != after.len() {
                 note(if before.is_empty() { ChangeKind::Spawned } else { ChangeKind::Killed });
             }
@@ -170,9 +173,9 @@ impl History {
 
 /// Adds to `found` what `call` does to the field or its owner.
 fn calls_that_change(frame: u64, call: &Call, name: &str, path: &str, found: &mut Vec<FieldChange>) {
-    let spawned =
-        call.lifecycle.iter().any(|life| matches!(life, LifecycleEvent::Spawned(actor, _) if actor.name == name));
-    let killed = call.lifecycle.iter().any(|life| matches!(life, LifecycleEvent::Killed(actor) if actor.name == name));
+    let mut events = call.lifecycle.iter();
+    let spawned = events.clone().any(|event| matches!(event, LifecycleEvent::Spawned(actor, _) if actor.name == name));
+    let killed = events.any(|event| matches!(event, LifecycleEvent::Killed(actor) if actor.name == name));
     let writes = call.writes.iter().filter_map(|write| narrowed(write, path)).map(ChangeKind::Wrote);
     let all =
         spawned.then_some(ChangeKind::Spawned).into_iter().chain(writes).chain(killed.then_some(ChangeKind::Killed));

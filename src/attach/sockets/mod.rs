@@ -1,5 +1,5 @@
 //! Makes and finds the sockets on which games listen for an editor. Each game has one, in a folder that only its user
-//! can write to.
+//! can write to, so `tickscope attach` finds the running games by listing that folder.
 //!
 //! On Windows the folder holds empty files, each of which stands for the named pipe of that name.
 
@@ -22,8 +22,8 @@ use crate::error::{Error, Result};
 
 const FOLDER_VARIABLE: &str = "TICKSCOPE_SOCKETS";
 /// A socket is named `game-PID-N.sock`, where N counts that process's sockets.
-const BEGINNING: &str = "game-";
-const ENDING: &str = ".sock";
+const PREFIX: &str = "game-";
+const SUFFIX: &str = ".sock";
 
 /// The folder for this user's sockets: `TICKSCOPE_SOCKETS`, or else one in the runtime or the temporary folder.
 pub fn folder_of_user() -> PathBuf {
@@ -50,7 +50,7 @@ fn name(path: &Path) -> io::Result<Name<'_>> {
     }
 }
 
-/// Sets time limits on reads and writes. Not every system has them, and the game does not depend on them.
+/// Sets time limits on reads and writes. Not every platform has them, and the game does not depend on them.
 pub fn limit_waiting(stream: &Stream, limit: Option<Duration>) {
     let _ = stream.set_recv_timeout(limit);
     let _ = stream.set_send_timeout(limit);
@@ -63,7 +63,7 @@ pub fn callers(listener: &Listener) -> impl Iterator<Item = io::Result<Stream>> 
 pub fn dial(socket: &Path) -> io::Result<Stream> {
     let options = ConnectOptions::new().name(name(socket)?);
     let stream = options.wait_mode(interprocess::ConnectWaitMode::Timeout(PATIENCE)).connect_sync()?;
-    // The names of pipes are open to all, so another user could have taken this one.
+    // Any user can create a pipe of any name, so another user could have taken this one.
     if cfg!(windows) && !is_same_user(&stream) {
         return Err(io::Error::new(io::ErrorKind::PermissionDenied, "another user listens there"));
     }
@@ -74,7 +74,7 @@ pub fn dial(socket: &Path) -> io::Result<Stream> {
 fn is_a_games_socket(path: &Path) -> bool {
     let is_number = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
     let name = path.file_name().and_then(|name| name.to_str());
-    let numbers = name.and_then(|name| name.strip_prefix(BEGINNING)?.strip_suffix(ENDING)?.split_once('-'));
+    let numbers = name.and_then(|name| name.strip_prefix(PREFIX)?.strip_suffix(SUFFIX)?.split_once('-'));
     numbers.is_some_and(|(process, count)| is_number(process) && is_number(count))
         && path.symlink_metadata().is_ok_and(|file| os::is_socket(&file))
 }
@@ -101,19 +101,19 @@ pub fn living(folder: &Path) -> Result<Vec<PathBuf>> {
 pub fn bind(folder: &Path) -> Result<(Listener, PathBuf)> {
     static BOUND: AtomicU32 = AtomicU32::new(0);
     living(folder)?;
-    // A name may be taken by another's file, or by a game that has the same process id in another container.
-    let (socket, early) = loop {
+    // A name may be taken by another program's file, or by a game that has the same process id in another container.
+    let (socket, staging) = loop {
         let count = BOUND.fetch_add(1, Ordering::Relaxed) + 1;
-        let socket = folder.join(format!("{BEGINNING}{}-{count}{ENDING}", std::process::id()));
+        let socket = folder.join(format!("{PREFIX}{}-{count}{SUFFIX}", std::process::id()));
         // It is made under another name and renamed once it listens, or `living` could remove it as a dead game's.
-        let early = if cfg!(unix) { socket.with_extension("new") } else { socket.clone() };
-        if socket.symlink_metadata().is_err() && early.symlink_metadata().is_err() {
-            break (socket, early);
+        let staging = if cfg!(unix) { socket.with_extension("new") } else { socket.clone() };
+        if socket.symlink_metadata().is_err() && staging.symlink_metadata().is_err() {
+            break (socket, staging);
         }
     };
     let announce = || {
-        let listener = listen(&early, ListenerOptions::new().reclaim_name(false))?;
-        if cfg!(unix) { std::fs::rename(&early, &socket) } else { std::fs::write(&socket, "") }.map(|()| listener)
+        let listener = listen(&staging, ListenerOptions::new().reclaim_name(false))?;
+        if cfg!(unix) { std::fs::rename(&staging, &socket) } else { std::fs::write(&socket, "") }.map(|()| listener)
     };
     let listener = announce().map_err(|cause| Error::io("listen at", &socket, cause))?;
     Ok((listener, socket))

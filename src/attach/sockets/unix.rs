@@ -1,5 +1,6 @@
-//! How the sockets that games listen on are kept to one user on Unix: by the folder's owner and mode, and by the user
-//! id of the process at the other end.
+//! The Unix half of the sockets on which games listen for an editor. An attached editor can read and change the game,
+//! so only the user who runs it may connect. That is enforced by the owner and mode of the sockets' folder, and by the
+//! user id of the process at the other end.
 
 use std::fs::{self, DirBuilder, Metadata};
 use std::io;

@@ -1,5 +1,6 @@
-//! Sends the editor the *art* (images and meshes) that the viewport needs, each piece only once. The picture of an
-//! engine such as Bevy brings its own art, and the images that a canvas names are read from their files.
+//! Sends the editor the *art* (images and meshes) that its viewport needs. Art is large and rarely changes, so
+//! snapshots refer to it by key, and each piece is sent only once. A Bevy game's `Picture` brings its own art, whereas
+//! a game on tickscope's own loop draws images by file name, and those files are read here.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -20,12 +21,12 @@ const MOST_BYTES: usize = 512 << 20;
 
 #[derive(Default)]
 pub struct ArtSender {
-    /// What the editor has, and the files that could not be read.
+    /// The art that the editor has, and the files that could not be read, so that each is warned of only once.
     sent: FxHashSet<ArtKey>,
     bytes: usize,
 }
 
-/// Reads an image file that a canvas has named.
+/// Reads an image that the game has drawn by name, from the working folder or from beside the scene's file.
 fn read_image(file: &str, scene: &Scene) -> Result<Art> {
     const LARGEST_FILE: u64 = 64 << 20;
     let beside_the_scene = scene.source.as_ref().and_then(|source| Path::new(&*source.file).parent());

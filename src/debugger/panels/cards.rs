@@ -1,5 +1,6 @@
-//! Turns the findings of a check (the bugs that replays have proved) into plain data, which a snapshot carries to the
-//! editor's Findings panel. That panel draws a card for each.
+//! Turns the *findings* of a check into plain data for the editor's Findings panel, which draws a card for each. A
+//! finding is a bug that a replay has proved, such as a camera that reads the player's position before the player
+//! moves. The editor may be in another process, so a card has only serializable text, and the edits behind its buttons.
 
 use serde::{Deserialize, Serialize};
 
@@ -25,7 +26,7 @@ pub struct Findings {
     pub outdated: bool,
 }
 
-/// What a check says beside its findings, in sentences.
+/// What a check reports besides its findings, as sentences for the user.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CheckSummary {
     pub failure: Option<String>,
@@ -54,7 +55,7 @@ pub struct FindingCard {
     pub kind: FindingKind,
     pub cause: Option<String>,
     pub frame: u64,
-    /// The index, within `frame`, of the first call that is involved.
+    /// The index, within `frame`, of the first call (one run of an entity's or a task's code) that is involved.
     pub first_call: Option<usize>,
     /// The first few entities or tasks that the finding names. It may name a great many more.
     pub suspects: Vec<Name>,
@@ -71,7 +72,7 @@ pub struct FindingCard {
     pub curves: Vec<Curve>,
     /// The other frame pacing at which the game behaves differently, for a frame-rate finding.
     pub pace: Option<OtherPace>,
-    /// True if it was found in the bot's play, and not in the user's.
+    /// True if it was found with the bot's random input, and not with the user's.
     pub is_the_bots: bool,
     /// The entry that would silence this finding in the scene. Its reason is left for the user to fill in.
     pub allow: Allow,

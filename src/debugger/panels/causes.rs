@@ -1,6 +1,7 @@
-//! Works out the editor's "Who changed" list: which calls (runs of a task's, a system's or an entity's code) changed a
-//! field before the moment shown, and what one of those calls had read. Both take replays, so the snapshot builder runs
-//! them on worker threads.
+//! Works out the editor's "Who changed" list, with rows such as "update of player: 3 → 2". It finds the *calls* (runs
+//! of a task's, a system's or an entity's code) that changed a field before the point on the timeline that is shown. It
+//! also lists what one of those calls had read, so that the user can follow a bad value back to its source. Both take
+//! replays, so they run on worker threads.
 
 use serde::{Deserialize, Serialize};
 
@@ -23,7 +24,7 @@ const MOST_READS: usize = 40;
 #[derive(Serialize, Deserialize)]
 pub struct Causes {
     pub field: FieldAddress,
-    /// The kind of the field's owner, or empty if that is not known.
+    /// The type of the field's owner, or empty if that is not known.
     pub kind: Name,
     /// The changes, latest first.
     pub list: Vec<CauseRow>,
@@ -40,12 +41,12 @@ pub struct CauseRow {
     /// What happened, as in "1 → 2" or "spawned it".
     pub what: String,
     pub line_of_code: Option<CodeLine>,
-    /// For a write by Rust code: each statement that made it, in words and with its line. A single one is listed only
-    /// if other calls led to it.
+    /// For a write by Rust code: each statement that made it, in words and with its line. It is empty if there is just
+    /// one with no callers to show, since `line_of_code` then says it all.
     pub statements: Vec<(String, CodeLine)>,
     /// Why `line_of_code` is only near the statement, if it is.
     pub caveat: Option<String>,
-    /// The arguments with which the command `debug` opens the call, if it is of Rust code.
+    /// For Rust code, the arguments with which the command `debug` opens this call in a native debugger.
     pub debug_arguments: Option<String>,
 }
 
@@ -60,7 +61,7 @@ impl CauseRow {
 #[derive(Serialize, Deserialize)]
 pub struct ValueRead {
     pub field: FieldAddress,
-    /// The kind of the field's owner, or empty if that is not known.
+    /// The type of the field's owner, or empty if that is not known.
     pub kind: Name,
     pub value: Value,
 }
@@ -86,9 +87,9 @@ pub fn find(
     for cause in causes.iter_mut().take(MOST_CAUSES).take_while(|_| !progress.is_cancelled()) {
         history.find_statements(cause);
         if let ChangeKind::Wrote(write) = &mut cause.what {
-            // The entity that a handle pointed at may be dead by now, so its name is also sought in that frame.
-            let then = |id| name_in(&history.world_at(cause.frame.min(history.last())).ok()?, id);
-            let name_of = |id| name_in(&world, id).or_else(|| then(id));
+            // An entity that the value refers to may be dead by now, so its name is also looked up in that frame.
+            let name_then = |id| name_in(&history.world_at(cause.frame.min(history.last())).ok()?, id);
+            let name_of = |id| name_in(&world, id).or_else(|| name_then(id));
             write.from = named(&write.from, name_of);
             write.to = named(&write.to, name_of);
         }
@@ -102,7 +103,7 @@ pub fn find(
 /// Puts one change to `field` into words.
 fn row(cause: &FieldChange, field: &FieldAddress, world: &Simulation) -> CauseRow {
     let statements = cause.inspection_result.as_ref().map_or(&[][..], InspectionResult::statements);
-    let are_listed = statements.len() > 1 || statements.iter().any(|own| !own.callers.is_empty());
+    let are_listed = statements.len() > 1 || statements.iter().any(|statement| !statement.callers.is_empty());
     let listed = if are_listed { statements } else { &[] };
     CauseRow {
         frame: cause.frame,
@@ -112,7 +113,7 @@ fn row(cause: &FieldChange, field: &FieldAddress, world: &Simulation) -> CauseRo
             let line = if let ChangeKind::Wrote(write) = &cause.what { write.line } else { call.lines.life };
             world.code_line_of_call(call, line)
         }),
-        statements: listed.iter().map(|own| (own.phrase(), CodeLine::File(own.place.clone()))).collect(),
+        statements: listed.iter().map(|each| (each.phrase(), CodeLine::File(each.place.clone()))).collect(),
         caveat: cause.inspection_result.as_ref().and_then(InspectionResult::caveat).map(String::from),
         debug_arguments: cause.call.as_ref().filter(|_| cause.inspection_result.is_some()).map(|call| {
             let step = call.step.map(|step| format!(" --step {step}")).unwrap_or_default();
@@ -136,7 +137,7 @@ pub fn reads(history: &History, moment: Moment) -> Result<Vec<ValueRead>> {
     let (calls, _) = history.trace(&start);
     let Some(call) = calls.get(moment.calls) else { return Ok(Vec::new()) };
     let now = history.view_within(&start, moment.calls)?;
-    // A double-buffered read sees the state from before this pass over the entities began.
+    // A double-buffered read sees the state from before the loop began this round of entity updates.
     let pass = calls[..moment.calls].iter().rev().take_while(|other| other.entity.is_some() && other.step == call.step);
     let buffer = history.view_within(&start, moment.calls - pass.count())?;
     let seen = |world: &Simulation, source: &Source| {

@@ -1,9 +1,10 @@
-//! Builds the table of the editor's Frame panel from one frame's trace. Each call (one run of a task's, a system's or
-//! an entity's code) is a column, each field is a row, and a cell says what was read or written there.
+//! Builds the table of the editor's Frame panel, which shows how data flows through one frame. Each *call* (one run of
+//! a task's, a system's or an entity's code) is a column, each field is a row, and a cell says what was read or written
+//! there. A camera that lags shows up as a read of `player.x` to the left of the write to it.
 //!
-//! Entities of one kind are folded into one column and one row, so the table stays small however large the game is. The
-//! entities and tasks in the *focus*, which the editor chooses, keep columns and rows of their own. A *pass* is a
-//! built-in task's sweep over the entities.
+//! Entities of one *kind* (type) are folded into one column and one row, so the table stays small however large the
+//! game is. Those in the *focus*, which the editor chooses, keep columns and rows of their own. A *pass* is a built-in
+//! task's sweep over the entities, such as calling `update` on each.
 
 use std::collections::BTreeMap;
 
@@ -93,10 +94,10 @@ fn cell_texts(from: &Value, to: &Value) -> [String; 2] {
     if exact[0].len() + exact[1].len() <= FITS || rough[0] == rough[1] { exact } else { rough }
 }
 
-/// Replaces the handles in `value` with the titles of entities that exist in `before`, or that `call` spawned.
+/// Replaces the entity ids in `value` with the titles of entities that exist in `before`, or that `call` spawned.
 fn with_names(value: &Value, before: &Simulation, call: &Call) -> Value {
     let spawned = |id| {
-        call.lifecycle.iter().find_map(|life| match life {
+        call.lifecycle.iter().find_map(|event| match event {
             LifecycleEvent::Spawned(actor, _) if actor.id == id => Some(actor.title()),
             _ => None,
         })
@@ -109,10 +110,10 @@ fn fold_calls(calls: &[Call], focus: &[Name]) -> (Vec<ChartColumn>, Vec<usize>) 
     let mut columns = Vec::<ChartColumn>::new();
     let mut column_of = Vec::with_capacity(calls.len());
     let mut pass = None;
-    let mut open = FxHashMap::<&Name, usize>::default();
+    let mut column_of_kind = FxHashMap::<&Name, usize>::default();
     for (index, call) in calls.iter().enumerate() {
         let actor = call.actor();
-        let alone = focus.contains(&call.actor().name);
+        let alone = focus.contains(&actor.name);
         // The call that opens a pass does nothing by itself, and shares the column of the first entity in it.
         let opens_pass = call.builtin().is_some()
             && call.entity.is_none()
@@ -122,11 +123,12 @@ fn fold_calls(calls: &[Call], focus: &[Name]) -> (Vec<ChartColumn>, Vec<usize>) 
             pass = None;
             continue;
         }
-        let own = Some((call.builtin(), call.sort, call.step, call.list, call.hook, alone.then_some(actor.id)));
-        if std::mem::replace(&mut pass, own) != own {
-            open.clear();
+        // Calls share columns for as long as this key stays the same. An actor in the focus has a key of its own.
+        let key = Some((call.builtin(), call.sort, call.step, call.list, call.hook, alone.then_some(actor.id)));
+        if std::mem::replace(&mut pass, key) != key {
+            column_of_kind.clear();
         }
-        let own_column = *open.entry(&actor.kind).or_insert_with(|| {
+        let column_index = *column_of_kind.entry(&actor.kind).or_insert_with(|| {
             columns.push(ChartColumn {
                 task: call.task.name.clone(),
                 actor: actor.clone(),
@@ -136,12 +138,12 @@ fn fold_calls(calls: &[Call], focus: &[Name]) -> (Vec<ChartColumn>, Vec<usize>) 
             });
             columns.len() - 1
         });
-        let column = &mut columns[own_column];
+        let column = &mut columns[column_index];
         column.calls.1 = index;
         column.count += 1;
-        column.spawned += call.lifecycle.iter().filter(|life| matches!(life, LifecycleEvent::Spawned(..))).count();
-        column.killed += call.lifecycle.iter().filter(|life| matches!(life, LifecycleEvent::Killed(_))).count();
-        column_of.push(own_column);
+        column.spawned += call.lifecycle.iter().filter(|event| matches!(event, LifecycleEvent::Spawned(..))).count();
+        column.killed += call.lifecycle.iter().filter(|event| matches!(event, LifecycleEvent::Killed(_))).count();
+        column_of.push(column_index);
     }
     (columns, column_of)
 }
@@ -159,6 +161,7 @@ struct RowBuilder<'a> {
     before: &'a Simulation,
     /// All of the frame's writes, by owner and then by top-level field.
     writes: FxHashMap<EntityId, Vec<(&'a str, Writes<'a>)>>,
+    /// The top-level fields that anything in the focus reads.
     read_by_focus: FxHashSet<(EntityId, &'a str)>,
     rows: Vec<ChartRow>,
     /// The index of each row. The key is the owner's name or kind, whether it is the name, and the field.
@@ -168,6 +171,7 @@ struct RowBuilder<'a> {
 impl<'a> RowBuilder<'a> {
     /// The cell for `owner`'s `field` and call number `call`. Its row is added if it is new.
     fn mark(&mut self, owner: &Actor, field: &'a str, call: usize) -> &mut ChartMark {
+        // A built-in task, such as the input, has no kind to be folded by.
         let alone = owner.kind.is_empty() || self.focus.contains(&owner.name);
         let key = (if alone { &owner.name } else { &owner.kind }.clone(), alone, field);
         let index = *self.row_of.entry(key).or_insert_with(|| {
@@ -222,7 +226,7 @@ impl<'a> RowBuilder<'a> {
     /// Marks a read, and links it to the write that it saw and to the next write, which it missed.
     fn add_read(&mut self, call: &Call, id: EntityId, field: &'a str, read: &crate::subject::Read) {
         let buffered = read.buffered;
-        let written = self.writes.get(&id).and_then(|fields| fields.iter().find(|(own, _)| *own == field));
+        let written = self.writes.get(&id).and_then(|fields| fields.iter().find(|(name, _)| *name == field));
         let writes = written.map_or(&[][..], |(_, writes)| writes);
         let (earlier, rest) = writes.split_at(writes.partition_point(|(index, _)| *index < call.index));
         // What nobody writes in this frame matters only if it is input, or the user is looking at one of its readers.
@@ -230,30 +234,33 @@ impl<'a> RowBuilder<'a> {
         let owner = writes.first().map(|(_, write)| write.owner.clone());
         let Some(owner) = owner.or_else(|| self.before.actor(id).filter(|_| wanted)) else { return };
         let same_pass = |index: usize| self.calls[index].task == call.task && self.calls[index].step == call.step;
-        let source = earlier.iter().rfind(|(index, _)| !(buffered && same_pass(*index))).copied();
+        // A double-buffered read does not see the writes of its own pass.
+        let seen_write = earlier.iter().rfind(|(index, _)| !(buffered && same_pass(*index))).copied();
         // The read is not stale if the same actor changes the field next, or if only a later fixed step does.
-        let changer = rest.first().filter(|(index, _)| {
+        let missed_write = rest.first().filter(|(index, _)| {
             let next = &self.calls[*index];
             !buffered && next.actor() != call.actor() && (call.step.is_none() || next.step <= call.step)
         });
-        let fed_by = source.map(|(at, _)| self.column_of[at]);
-        let changed_by = changer.map(|(at, _)| self.column_of[*at]);
-        let next = rest.first().map(|(_, write)| *write).filter(|write| earlier.is_empty() && write.path != field);
+        let fed_by = seen_write.map(|(at, _)| self.column_of[at]);
+        let changed_by = missed_write.map(|(at, _)| self.column_of[*at]);
+        let first_nested_write =
+            rest.first().map(|(_, write)| *write).filter(|write| earlier.is_empty() && write.path != field);
         let before = self.before;
-        let author = source.map_or(call, |(index, _)| &self.calls[index]);
+        let author = seen_write.map_or(call, |(index, _)| &self.calls[index]);
         let brief = |value: &Value| with_names(value, before, author).brief();
         let mark = self.mark(&owner, field, call.index);
         if mark.line_of_code.is_none() {
             mark.line_of_code = before.code_line_of_call(call, read.line);
         }
         mark.read.get_or_insert_with(|| {
-            // Of a nested field, the part that changes in this frame says the most.
+            // For a nested field, the cell shows only the part that changes in this frame.
             let part = |write: &Write, value: &Value| {
                 format!("{} {}", write.path[field.len()..].trim_start_matches('.'), brief(value)).trim_start().into()
             };
-            match (source, next) {
+            match (seen_write, first_nested_write) {
                 (Some((_, write)), _) => part(write, &write.to),
                 (None, Some(write)) => part(write, &write.from),
+                // A button or an axis that has never been touched has no field yet, and reads as 0.
                 _ => before.state(id).and_then(|state| state.at(field).map(brief)).unwrap_or_else(|| "0".into()),
             }
         });
@@ -270,7 +277,7 @@ impl Chart {
         for (call, write) in calls.iter().flat_map(|call| call.writes.iter().map(move |write| (call, write))) {
             let fields = writes.entry(write.owner.id).or_default();
             let field = top_field(&write.path);
-            match fields.iter_mut().find(|(own, _)| *own == field) {
+            match fields.iter_mut().find(|(name, _)| *name == field) {
                 Some((_, list)) => list.push((call.index, write)),
                 None => fields.push((field, vec![(call.index, write)])),
             }

@@ -1,5 +1,7 @@
-//! Runs `check`, which hunts for order and frame-rate bugs by replay, in the background on the last few seconds of
-//! play, and gathers its findings for the editor. The snapshot builder updates it with each snapshot.
+//! Runs `check` in the background while the user plays in the editor, so that bugs turn up without being asked for. A
+//! check replays a few seconds of the game with its code in another order and at other frame rates, and reports the
+//! differences as *findings*. This decides when one is due, and merges the findings into the cards that the editor
+//! lists.
 
 use std::sync::Arc;
 
@@ -26,14 +28,14 @@ pub struct Checks {
     /// The full finding behind each card, with the card's number.
     found: Vec<(usize, Finding)>,
     /// The number of the last card that was made.
-    numbered: usize,
-    /// The session's revision that `findings` is about.
+    last_number: usize,
+    /// The session's revision (its count of changes to the past) that `findings` is about.
     revision: u64,
     /// The last frame that has been checked, or is being.
     checked_to: Option<u64>,
     /// True if the user has asked for a check that has not started yet.
     asked: bool,
-    /// True if the next check is to let the bot play too.
+    /// True if the next check is to let the bot play too, with random input.
     explores: bool,
     /// How many checks have started. It is the worker's key, so that each check counts as new work.
     started: u64,
@@ -49,7 +51,7 @@ impl Checks {
     }
 
     pub fn finding(&self, number: usize) -> Result<&Finding> {
-        let found = self.found.iter().find(|(own, _)| *own == number);
+        let found = self.found.iter().find(|(card_number, _)| *card_number == number);
         found.map(|(_, finding)| finding).ok_or_else(|| Error::input("that finding is out of date; check again"))
     }
 
@@ -115,7 +117,7 @@ impl Checks {
                 let mut journal = history.journal().clone();
                 journal.extend_to(last, fps);
                 let case = Case::new(Scene::clone(&scene), history.world_at(first)?, journal, last);
-                // The game and the window each keep a core, where there are that many.
+                // Two cores are left for the game and the window, if there are enough.
                 let spare = crate::threads::all_cores().saturating_sub(2);
                 examine(&case, spare.max(1), progress)
             }
@@ -131,13 +133,13 @@ impl Checks {
         }
         findings.error = result.as_ref().err().map(ToString::to_string);
         let Ok(report) = result else { return };
-        // A cause that is known keeps its card, so that nothing moves under the pointer.
+        // A bug that is already listed keeps its card, so that nothing moves under the pointer.
         let known = self.found.len();
         for new in report.findings.iter().chain(&report.hints) {
             if !self.found[..known].iter().any(|(_, known)| known.is_like(new)) {
-                self.numbered += 1;
-                findings.list.push(FindingCard::of(new, self.numbered, world));
-                self.found.push((self.numbered, new.clone()));
+                self.last_number += 1;
+                findings.list.push(FindingCard::of(new, self.last_number, world));
+                self.found.push((self.last_number, new.clone()));
             }
         }
         findings.list.sort_by_key(|card| card.kind);

@@ -1,6 +1,7 @@
-//! Compares the real run with the ghost, a second run that shows another outcome. It finds the first call (one run of a
-//! task's, a system's or an entity's code) at which they diverge, and the fields that differ now. The snapshot builder
-//! runs both on worker threads.
+//! Compares the real run with the *ghost*, a second run with another outcome, such as the one from before the user
+//! edited the past. To show the user where a change first mattered, it replays both side by side and finds the first
+//! call (one run of a task's, a system's or an entity's code) that does something different. It also lists the fields
+//! that differ now, and finds where two plotted curves part.
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -14,11 +15,14 @@ use crate::error::Result;
 use crate::sim::{Actor, Builtin, Call, LifecycleEvent, Write};
 use crate::value::{EntityId, Name, Value};
 
+/// The field path that stands for all of a state, for an entity that was spawned or killed in only one run.
+const WHOLE: &str = "";
+
 /// A field's value in both runs. A value is `None` if the owner is missing there, or the call does not write it.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Difference {
     pub field: FieldAddress,
-    /// The kind of the field's owner.
+    /// The type of the field's owner.
     pub kind: Name,
     pub real: Option<Value>,
     pub ghost: Option<Value>,
@@ -53,7 +57,7 @@ fn first_unmatched<'a>(calls: &'a [Call], others: &[Call]) -> Option<(&'a Call, 
     calls.iter().find_map(|call| {
         let other = others.get(&key(call));
         let other_value = |write: &Write| {
-            let same = other?.writes.iter().find(|own| own.owner.id == write.owner.id && own.path == write.path)?;
+            let same = other?.writes.iter().find(|its| its.owner.id == write.owner.id && its.path == write.path)?;
             Some(same.to.clone())
         };
         let written = call
@@ -62,11 +66,11 @@ fn first_unmatched<'a>(calls: &'a [Call], others: &[Call]) -> Option<(&'a Call, 
             .find(|write| other_value(write).as_ref() != Some(&write.to))
             .map(|write| Difference::new(&write.owner, &write.path, [Some(write.to.clone()), other_value(write)]));
         let mut lifecycle =
-            call.lifecycle.iter().filter(|life| other.is_none_or(|other| !other.lifecycle.contains(life)));
-        let begun_or_ended = lifecycle.find_map(|life| match life {
-            LifecycleEvent::Spawned(actor, state) => Some(Difference::new(actor, "", [Some(state.clone()), None])),
+            call.lifecycle.iter().filter(|event| other.is_none_or(|other| !other.lifecycle.contains(event)));
+        let begun_or_ended = lifecycle.find_map(|event| match event {
+            LifecycleEvent::Spawned(actor, state) => Some(Difference::new(actor, WHOLE, [Some(state.clone()), None])),
             LifecycleEvent::Killed(actor) => {
-                Some(Difference::new(actor, "", [Some(Value::variant("killed", Value::Unit)), None]))
+                Some(Difference::new(actor, WHOLE, [Some(Value::variant("killed", Value::Unit)), None]))
             }
             LifecycleEvent::Controlled(_) => None,
         });
@@ -80,6 +84,7 @@ fn divergence_in(frame: u64, real: &[Call], ghost: &[Call], drawn_alike: bool) -
     if let Some((call, difference)) = first_unmatched(real, ghost) {
         return Some(at(Moment::after_call(frame, call.index), call, Some(difference)));
     }
+    // The runs are passed the other way round here, so the two values are swapped back.
     if let Some((call, Difference { field, kind, real: ghost, ghost: real })) = first_unmatched(ghost, real) {
         return Some(at(Moment::end_of(frame), call, Some(Difference { field, kind, real, ghost })));
     }
@@ -92,22 +97,24 @@ fn divergence_in(frame: u64, real: &[Call], ghost: &[Call], drawn_alike: bool) -
 pub fn divergence(real: &History, ghost: &History, from: u64, progress: &Progress) -> Result<Divergence> {
     let from = from.max(real.first()).max(ghost.first());
     let last = real.last().min(ghost.last());
-    let mut ours = real.world_at(from)?;
-    let mut theirs = ghost.world_at(from)?;
-    ours.set_drawing(true);
-    theirs.set_drawing(true);
+    let mut real_world = real.world_at(from)?;
+    let mut ghost_world = ghost.world_at(from)?;
+    real_world.set_drawing(true);
+    ghost_world.set_drawing(true);
+    // A difference in the drawing alone is kept as a fallback, while the search goes on for one in the state.
     let mut only_drawn = None;
-    while ours.frame() < last && !progress.is_cancelled() {
-        let before = [ours.clone(), theirs.clone()];
-        let ran = [real.journal().replay(&mut ours, None), ghost.journal().replay(&mut theirs, None)];
+    while real_world.frame() < last && !progress.is_cancelled() {
+        let before = [real_world.clone(), ghost_world.clone()];
+        let ran = [real.journal().replay(&mut real_world, None), ghost.journal().replay(&mut ghost_world, None)];
         let failed = ran.iter().any(Result::is_err);
-        let drawn_alike = ours.output().drawing.shapes == theirs.output().drawing.shapes;
-        if failed || (!drawn_alike && only_drawn.is_none()) || ours.digest() != theirs.digest() {
+        let drawn_alike = real_world.output().drawing.shapes == ghost_world.output().drawing.shapes;
+        // Tracing is slow, so it is done only for a frame whose outcomes differ.
+        if failed || (!drawn_alike && only_drawn.is_none()) || real_world.digest() != ghost_world.digest() {
             let real_calls = real.trace(&before[0]).0;
             let ghost_calls = ghost.trace(&before[1]).0;
             if let Some(mut divergence) = divergence_in(before[0].frame() + 1, &real_calls, &ghost_calls, drawn_alike) {
                 if let Divergence::At { difference: Some(Difference { real, ghost, .. }), .. } = &mut divergence {
-                    for (value, world) in [(real, &ours), (ghost, &theirs)] {
+                    for (value, world) in [(real, &real_world), (ghost, &ghost_world)] {
                         *value = value.as_ref().map(|value| named_in(value, world));
                     }
                     return Ok(divergence);
@@ -119,7 +126,7 @@ pub fn divergence(real: &History, ghost: &History, from: u64, progress: &Progres
             return Ok(only_drawn.unwrap_or(Divergence::NoneUpTo(before[0].frame())));
         }
     }
-    Ok(only_drawn.unwrap_or(Divergence::NoneUpTo(ours.frame())))
+    Ok(only_drawn.unwrap_or(Divergence::NoneUpTo(real_world.frame())))
 }
 
 /// Finds the first x at which two curves differ by more than their different sampling rates explain. Points are
@@ -131,12 +138,12 @@ pub fn first_departure(a: &[[f64; 2]], b: &[[f64; 2]]) -> Option<f64> {
     let to = a.last()?[0].min(b.last()?[0]);
     let shared = || a.iter().chain(b).filter(|[x, y]| (from..=to).contains(x) && y.is_finite()).map(|[_, y]| *y);
     let slack = (shared().reduce(f64::max)? - shared().reduce(f64::min)?) * TOLERANCE;
-    let first_outside = |own: &[[f64; 2]], other: &[[f64; 2]]| {
-        own.windows(3).filter(|near| near[0][0] >= from && near[2][0] <= to).find_map(|near| {
+    let first_outside = |curve: &[[f64; 2]], other: &[[f64; 2]]| {
+        let mut triples = curve.array_windows().filter(|[[left, _], _, [right, _]]| *left >= from && *right <= to);
+        triples.find_map(|&[[left, _], [x, y], [right, _]]| {
             // The point must lie within the other curve's range, from the sample before it to the one after.
-            let start = other.partition_point(|[x, _]| *x <= near[0][0]).saturating_sub(1);
-            let around = other.get(start..=other.partition_point(|[x, _]| *x < near[2][0]))?.iter().map(|[_, y]| *y);
-            let [x, y] = near[1];
+            let start = other.partition_point(|[x, _]| *x <= left).saturating_sub(1);
+            let around = other.get(start..=other.partition_point(|[x, _]| *x < right))?.iter().map(|[_, y]| *y);
             (y < around.clone().reduce(f64::min)? - slack || y > around.reduce(f64::max)? + slack).then_some(x)
         })
     };
@@ -156,12 +163,13 @@ pub fn differences(real: &Simulation, ghost: &Simulation) -> Vec<Difference> {
                     [(&change.to, real), (&change.from, ghost)].map(|(value, world)| Some(named_in(value, world)));
                 Difference::new(&actor, &change.path, values)
             })),
-            None => found.push(Difference::new(&actor, "", [Some(named_in(&state, real)), None])),
+            None => found.push(Difference::new(&actor, WHOLE, [Some(named_in(&state, real)), None])),
         }
     }
-    let mut gone: Vec<_> = others.into_values().collect();
-    gone.sort_by(|(a, _), (b, _)| a.name.cmp(&b.name));
-    let gone =
-        gone.into_iter().map(|(actor, state)| Difference::new(&actor, "", [None, Some(named_in(&state, ghost))]));
-    found.into_iter().chain(gone).take(LISTED).collect()
+    // What is left exists only in the ghost.
+    let mut extra: Vec<_> = others.into_values().collect();
+    extra.sort_by(|(a, _), (b, _)| a.name.cmp(&b.name));
+    let extra =
+        extra.into_iter().map(|(actor, state)| Difference::new(&actor, WHOLE, [None, Some(named_in(&state, ghost))]));
+    found.into_iter().chain(extra).take(LISTED).collect()
 }

@@ -1,6 +1,6 @@
-//! Measures how long each call (one run of a task's, a system's or an entity's code) in a frame takes, for the editor's
-//! Cost panel. The frame is replayed a few times and each call's shortest time counts, since whatever else the machine
-//! does can only add to it.
+//! The profiler behind the editor's Cost panel. It measures how long each call (one run of a task's, a system's or an
+//! entity's code) takes in one frame, and adds the times up by entity and by *kind* (type). The frame is replayed a few
+//! times and each call's shortest time counts, since whatever else the machine does can only add to it.
 
 use std::cmp::Reverse;
 use std::time::{Duration, Instant};
@@ -70,18 +70,18 @@ pub fn measure(history: &History, frame: u64, progress: &Progress) -> Result<Cos
         }
         let mut probe = Probe::default().timing();
         world.set_drawing(true);
-        // A frame that fails still has the calls before that.
+        // If the frame fails, the calls before the failure have still been timed.
         let _ = history.journal().replay(&mut world, Some(&mut probe));
         let mut times = probe.times.unwrap_or_default();
-        for (new, old) in times.iter_mut().zip(&least) {
-            new.2 = new.2.min(old.2);
+        for ((.., took), (.., shortest)) in times.iter_mut().zip(&least) {
+            *took = (*took).min(*shortest);
         }
         least = times;
     }
     // Reading the clock takes longer than a small call does, so that time is subtracted.
-    let reading = (0..100).map(|_| Instant::now().elapsed()).min().unwrap_or_default();
+    let clock_overhead = (0..100).map(|_| Instant::now().elapsed()).min().unwrap_or_default();
     for (.., took) in &mut least {
-        *took = took.saturating_sub(reading);
+        *took = took.saturating_sub(clock_overhead);
     }
     let total = least.iter().map(|(.., took)| *took).sum();
     Ok(Costs { frame, total, by_kind: summed(&least, Actor::group), by_entity: summed(&least, |who| &who.name) })

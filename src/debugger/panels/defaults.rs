@@ -1,5 +1,7 @@
-//! Asks the deserializer of a kind (an entity's or a task's type) two things for the editor: what a partial value
-//! becomes once its defaults are filled in, and which variants the enums in a state could have.
+//! Lets the editor offer defaults and enum drop-downs for game types that it knows nothing about, by asking the
+//! `Deserialize` of the *kind* (the entity's or task's type). A partial value is deserialized to get its
+//! `#[serde(default)]` fields filled in. An unknown variant is deserialized to get serde's list of the valid ones from
+//! the error.
 
 use std::collections::BTreeMap;
 
@@ -22,6 +24,7 @@ pub fn filled_in(world: &Simulation, mut edit: Edit) -> Result<Edit> {
             let id = world.resolve(name)?;
             (world.actor(id).unwrap_or_default().kind, world.state(id).unwrap_or_default(), path.as_str(), value)
         }
+        // The empty path stands for the whole state.
         Edit::AddEntity(spec) => (spec.kind.clone(), Value::default(), "", &mut spec.state),
         Edit::AddTask(spec) => (spec.kind.clone(), Value::default(), "", &mut spec.state),
         _ => return Ok(edit),
@@ -46,8 +49,8 @@ impl Variants {
     pub fn of(&mut self, world: &Simulation, kind: &Name, state: &Value) -> BTreeMap<String, Vec<String>> {
         const MOST: usize = 64;
         let mut found = BTreeMap::new();
-        let mut open = std::collections::VecDeque::from([(Name::default(), state)]);
-        while let Some((path, value)) = open.pop_front().filter(|_| found.len() < MOST) {
+        let mut queue = std::collections::VecDeque::from([(Name::default(), state)]);
+        while let Some((path, value)) = queue.pop_front().filter(|_| found.len() < MOST) {
             if let Value::Variant(variant) = value.bare() {
                 // Serde lists a type's variants when it is given one that it does not know.
                 let ask = || {
@@ -58,9 +61,9 @@ impl Variants {
                 let names = self.0.entry((kind.clone(), key.clone())).or_insert_with(ask);
                 found.entry(key).or_insert_with(|| names.clone());
             }
-            let may_hold_one =
+            let may_hold_an_enum =
                 |(_, part): &(Name, &Value)| part.children().len() > 0 || matches!(part.bare(), Value::Variant(_));
-            open.extend(value.children().filter(may_hold_one).map(|(label, part)| (join(&path, &label), part)));
+            queue.extend(value.children().filter(may_hold_an_enum).map(|(label, part)| (join(&path, &label), part)));
         }
         found
     }

@@ -1,5 +1,6 @@
 //! Replaces the entity handles (ids) in a value with the entities' names, since an id tells a reader nothing. The
-//! panels use it wherever they show a value.
+//! editor's panels use it wherever they show a value, so that a missile's target reads `<player>`. A null handle reads
+//! `<nobody>`, and one whose entity can no longer be named reads `<gone>`.
 
 use crate::engine::Simulation;
 use crate::value::{EntityId, Value};
@@ -11,6 +12,7 @@ pub fn named(value: &Value, name_of: impl Fn(EntityId) -> Option<String>) -> Val
             let missing = if id == EntityId::default() { "nobody" } else { "gone" };
             *value = Value::Written(format!("<{}>", name_of(id).as_deref().unwrap_or(missing)).into());
         }
+        // A map's keys are not among its children, and may be handles too.
         if let Value::Map(entries) = value {
             for (key, _) in entries {
                 replace(key, name_of);
@@ -26,6 +28,7 @@ pub fn named(value: &Value, name_of: impl Fn(EntityId) -> Option<String>) -> Val
     value
 }
 
+/// The name to show for the entity `id`, which is alive or has died lately.
 pub fn name_in(world: &Simulation, id: EntityId) -> Option<String> {
     world.remembered(id).map(|actor| actor.title())
 }

@@ -1,5 +1,6 @@
-//! Reads the values that the editor shows for the current moment: the selected entity's fields, the watches, and the
-//! variables of a script that is stopped at a line. The snapshot builder calls it.
+//! Reads the values that the editor shows for the point on the timeline that the user is at: the selected entity's
+//! fields with their recent history, the watch expressions, and the variables of a script that is stopped at a line. It
+//! runs for every snapshot that the window is sent, so whatever takes a replay is left to worker threads.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -54,9 +55,10 @@ impl SelectionTracker {
         let mut paths = Vec::<Name>::new();
         let mut queries = Vec::new();
         if let Some((actor, state)) = &found {
+            // The position is tracked first, since the viewport draws the selection's trail from it.
             paths.extend(Canvas::position_paths(state).into_iter().flatten().map(Name::from));
             state.leaves("", &mut |path, leaf| {
-                if paths.len() < MOST_TRACKED && leaf.number().is_some() && paths.iter().all(|own| own != path) {
+                if paths.len() < MOST_TRACKED && leaf.number().is_some() && paths.iter().all(|known| known != path) {
                     paths.push(path.into());
                 }
             });
@@ -81,6 +83,7 @@ impl SelectionTracker {
     fn changed(&mut self, session: &Session, id: EntityId, state: &Value, urgency: Urgency) -> Vec<Name> {
         let frame = session.world.frame();
         let is_running = urgency == Urgency::Patient;
+        // While a frame is stepped through, `session.world` is still at its start, so no replay is needed.
         if session.inside.is_some() {
             return changed_paths(&session.world, id, state);
         }
@@ -94,7 +97,7 @@ impl SelectionTracker {
             let state = state.clone();
             move |_: &Progress| Ok(changed_paths(&history.world_at(frame - 1)?, id, &state))
         });
-        let paths = self.changed.value_if(|own| *own == key || (is_running && own.1 == id));
+        let paths = self.changed.value_if(|done @ (_, entity, _)| *done == key || (is_running && *entity == id));
         paths.map(Arc::unwrap_or_clone).unwrap_or_default()
     }
 }
@@ -128,13 +131,13 @@ pub fn watches(session: &mut Session, queries: &[Query]) -> Vec<(Query, Result<S
 pub fn next_line(session: &Session) -> Option<NextLine> {
     let line_stepper = session.inside.as_ref()?.line_stepper.as_ref()?;
     let world = session.shown();
-    let passage = line_stepper.latest?;
-    let state = world.state(passage.who).unwrap_or_default();
+    let visit = line_stepper.latest?;
+    let state = world.state(visit.who).unwrap_or_default();
     let variables = line_stepper.locals.iter().flatten().map(|(name, value)| (name.to_string(), value));
     let all = variables.chain(state.children().map(|(name, value)| (format!("this.{name}"), value)));
     Some(NextLine {
-        line_of_code: world.code_line(passage.line)?,
-        who: world.remembered(passage.who).or_else(|| world.actor(passage.who))?.title(),
+        line_of_code: world.code_line(visit.line)?,
+        who: world.remembered(visit.who).or_else(|| world.actor(visit.who))?.title(),
         locals: all.map(|(name, value)| (name, in_brief(value, world))).collect(),
     })
 }

@@ -1,5 +1,6 @@
-//! Builds the rows of the editor's lists of tasks, systems and entities, for a snapshot. While a frame is stepped
-//! through, each row has a *turn*: whether it has run, runs next or is waiting.
+//! Builds the rows of the editor's lists of tasks (per-frame code in tickscope's own loop), Bevy systems and entities.
+//! A game may have 100,000 entities, so only the visible rows of that list are built. While the user steps through a
+//! frame, each row has a *turn*: whether it has run, runs next or is waiting.
 
 use std::time::Duration;
 
@@ -25,6 +26,7 @@ fn turns(
     let mut turns: FxHashMap<EntityId, Turn> = ids.map(|id| (id, Turn::None)).collect();
     for call in &trace.calls {
         if let Some(turn) = whose(call).and_then(|id| turns.get_mut(&id)) {
+            // For something with several calls in the frame, `Next` wins over `Ran`, and `Ran` over `Waiting`.
             *turn = (*turn).max(match call.index.cmp(&inside.calls) {
                 std::cmp::Ordering::Less => Turn::Ran,
                 std::cmp::Ordering::Equal => Turn::Next,
@@ -42,7 +44,8 @@ pub fn tasks(session: &Session) -> Vec<TaskRow> {
         ran.entry(task.id).or_insert((order, Duration::ZERO)).1 += task.cost;
     }
     let mut tasks = session.shown().tasks();
-    // After an edit, the order to show is the one that it gives.
+    // The tasks that ran are reordered among their own places, to match the last frame. After an edit, or inside a
+    // frame, the order that is configured now is shown instead.
     let edited = session.was_edited_after(session.world.frame());
     if !edited && session.inside.is_none() {
         let order = |task: &TaskInfo| ran.get(&task.actor.id).filter(|_| !task.options.fixed).map(|(order, _)| *order);
@@ -53,13 +56,14 @@ pub fn tasks(session: &Session) -> Vec<TaskRow> {
             places.into_iter().zip(moved).for_each(|(place, task)| tasks[place] = task);
         }
     }
+    // Tasks of equal rank are *tied*: nothing declares which runs first, which the editor points out.
     let rank = |task: &TaskInfo| (task.options.sort, task.options.priority, task.options.fixed);
-    let mut sharing: FxHashMap<_, usize> = FxHashMap::default();
-    tasks.iter().filter(|task| task.options.enabled).for_each(|task| *sharing.entry(rank(task)).or_default() += 1);
+    let mut per_rank: FxHashMap<_, usize> = FxHashMap::default();
+    tasks.iter().filter(|task| task.options.enabled).for_each(|task| *per_rank.entry(rank(task)).or_default() += 1);
     let turns = turns(session, tasks.iter().map(|task| task.actor.id), |call| Some(call.task.id));
     let row = |info: TaskInfo| TaskRow {
         cost: ran.get(&info.actor.id).map(|(_, cost)| *cost),
-        tied: info.options.enabled && sharing[&rank(&info)] > 1,
+        tied: info.options.enabled && per_rank[&rank(&info)] > 1,
         turn: turns.get(&info.actor.id).copied().unwrap_or_default(),
         info,
     };
@@ -117,6 +121,7 @@ fn tree_of_entities(world: &Simulation, view: &View, tree: &EntityTree, selected
     let row = |line: &TreeLine| {
         let (info, count) = match line.heading.clone() {
             Some((name, count)) => {
+                // A heading is not an entity, so all but its id and its name are placeholders.
                 let actor = Actor { id: line.id, name, ..Actor::default() };
                 (EntityInfo { actor, tier: Tier::High, sort: None, enabled: true, dying: false }, Some(count))
             }

@@ -1,6 +1,9 @@
-//! Builds the snapshots that the simulation thread sends to the editor, from the session (the game, its history and the
-//! moment shown). A snapshot holds only what the window's `View` asks for. Whatever needs a replay is given to a worker
-//! thread, and appears in a later snapshot. The *ghost* is a second run that is compared with the real one.
+//! Builds the snapshots that the simulation thread sends to the editor. Each is plain data with all that the panels
+//! show, taken from the session: the game, its history and the *moment* (the point on the timeline) that the user is
+//! at.
+//!
+//! To keep snapshots cheap, one holds only what the window's `View` asks for, and whatever needs a replay is given to a
+//! `Worker` thread and appears in a later snapshot. The *ghost* is a second run that is compared with the real one.
 
 pub mod art;
 pub mod cards;
@@ -44,8 +47,11 @@ use crate::engine::{Picture, Simulation};
 use crate::scene::{Edit, Scene};
 use crate::value::Name;
 
-/// A worker that filters and sorts entities. Its key is the session's revision, the moment and the selection.
-type Lister = Worker<(u64, Moment, EntityListQuery), FilteredList>;
+/// The session's count of changes to the past.
+type Revision = u64;
+type Frame = u64;
+/// A worker that filters and sorts entities.
+type Lister = Worker<(Revision, Moment, EntityListQuery), FilteredList>;
 
 /// A game with more entities than this is traced only while paused, since a trace would take a core for seconds.
 pub const MOST_ENTITIES_TRACED_LIVE: usize = 20_000;
@@ -56,13 +62,14 @@ pub const MOST_ENTITIES_TRACED_LIVE: usize = 20_000;
 pub struct SnapshotBuilder {
     pub view: View,
     pub checks: Checks,
-    chart: Worker<(u64, u64, Vec<Name>), Chart>,
-    causes: Worker<(u64, FieldAddress, Moment, u64), Causes>,
-    reads: Worker<(u64, Moment), Vec<ValueRead>>,
+    chart: Worker<(Revision, Frame, Vec<Name>), Chart>,
+    /// Finds who changed a field before a moment, looking no further back than a frame.
+    causes: Worker<(Revision, FieldAddress, Moment, Frame), Causes>,
+    reads: Worker<(Revision, Moment), Vec<ValueRead>>,
     /// Finds where the real run and the ghost diverge.
-    divergence: Worker<(u64, u64), Divergence>,
-    differences: Worker<(u64, u64), Vec<Difference>>,
-    costs: Worker<(u64, u64), Costs>,
+    divergence: Worker<(Revision, Frame), Divergence>,
+    differences: Worker<(Revision, Frame), Vec<Difference>>,
+    costs: Worker<(Revision, Frame), Costs>,
     /// Filters the entity list by an expression.
     filtered: Lister,
     /// Filters and sorts the entities of the table.
@@ -70,7 +77,7 @@ pub struct SnapshotBuilder {
     inspector: SelectionTracker,
     plots: PlotTracker,
     picture: Option<Arc<Picture>>,
-    /// The game's kinds. Snapshots share this for as long as it stays the same.
+    /// The game's kinds (its entity and task types). Snapshots share this for as long as it stays the same.
     outline: Arc<Outline>,
     /// The kind of each entity that the last snapshot named.
     kinds: BTreeMap<Name, Name>,
@@ -125,7 +132,7 @@ impl SnapshotBuilder {
             self.ask_for_causes(session, urgency);
             self.ask_for_costs(session, urgency);
         } else {
-            // What was found at the last pause would pass for the present.
+            // The results from the last pause would be mistaken for current ones.
             self.chart.reset();
             self.causes.reset();
             self.costs.reset();
@@ -134,7 +141,7 @@ impl SnapshotBuilder {
         let filter = filter.map(|filter| EntityListQuery { filter: filter.clone(), ..EntityListQuery::default() });
         let filtered = list(&mut self.filtered, session, filter.as_ref(), urgency);
         let tabled = list(&mut self.tabled, session, self.view.table.as_ref().map(|table| &table.selection), urgency);
-        let is_of_the_setup = |edit: &Edit| !edit.is_input() && !matches!(edit, Edit::SetField { .. });
+        let changes_the_setup = |edit: &Edit| !edit.is_input() && !matches!(edit, Edit::SetField { .. });
         let outline = session.world.outline();
         if *self.outline != outline {
             self.outline = Arc::new(outline);
@@ -151,7 +158,7 @@ impl SnapshotBuilder {
             can_be_rewritten: session.adds_frames,
             is_outdated: moment.frame > session.history.first()
                 && !moment.is_inside_a_frame()
-                && session.own_edits(moment.frame).iter().any(is_of_the_setup),
+                && session.edits_if_changed_here(moment.frame).iter().any(changes_the_setup),
             fault: session.fault.as_ref().map(|error| Fault::of(error, world)),
             ..RunStatus::default()
         };
@@ -290,8 +297,8 @@ impl SnapshotBuilder {
     }
 
     fn ask_for_costs(&mut self, session: &Session, urgency: Urgency) {
-        let Some(is_earlier) = self.view.costs else { return };
-        let frame = session.moment().shown_frame().saturating_sub(is_earlier.into());
+        let Some(wants_previous_frame) = self.view.costs else { return };
+        let frame = session.moment().shown_frame().saturating_sub(wants_previous_frame.into());
         if frame <= session.history.first() {
             return self.costs.reset();
         }
@@ -306,12 +313,10 @@ impl SnapshotBuilder {
         let revision = session.revision;
         let now = session.world.frame();
         let in_step = ghost.beside == now;
-        let divergence = self.divergence.value_if(|(own, _)| *own == revision);
+        let divergence = self.divergence.value_if(|(found_at, _)| *found_at == revision);
+        let is_found = matches!(divergence.as_deref(), Some(Divergence::At { difference: Some(_), .. }));
         // At another frame rate no two calls are the same, so there is no first difference to look for.
-        if self.view.compare
-            && ghost.pace.is_none()
-            && !matches!(divergence.as_deref(), Some(Divergence::At { difference: Some(_), .. }))
-        {
+        if self.view.compare && ghost.pace.is_none() && !is_found {
             let urgency = if divergence.is_none() && !self.divergence.is_busy() { Urgency::Now } else { urgency };
             self.divergence.want(session, (revision, session.history.last()), urgency, || {
                 let real = session.history.clone();
@@ -343,7 +348,8 @@ impl SnapshotBuilder {
     }
 }
 
-/// Has `lister` filter and sort the entities for `selection`. Until it is done, the last list of that kind is returned.
+/// Asks `lister` to filter and sort the entities for `selection`. Until it is done, this returns the last list that it
+/// made for the same entity type.
 fn list(
     lister: &mut Lister,
     session: &Session,
@@ -355,6 +361,7 @@ fn list(
         lister.reset();
         return None;
     };
+    // A filter that the user has just typed starts at once, even while the game runs.
     let is_new = lister.key().is_none_or(|(.., old)| old != selection) && !lister.is_busy();
     let urgency = if is_new { Urgency::Now } else { urgency };
     lister.want(session, (session.revision, session.moment(), selection.clone()), urgency, || {

@@ -1,5 +1,6 @@
-//! Gathers the lines of the editor's plots over the whole history, for the real run and for the ghost (a second run
-//! that shows another outcome). The snapshot builder calls it.
+//! Builds the lines of the editor's plots, each of which shows a query, such as `player.pos.y`, over the whole history.
+//! If there is a *ghost* (a second run with another outcome, as at another frame rate), each plot gets its line too, on
+//! the real run's frame axis, so that the user can see where the two part.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -47,21 +48,22 @@ impl PlotTracker {
         let ghost = session.ghost.as_ref();
         self.real.set_queries(queries);
         self.real.cover(session, history, history.first()..=history.last());
-        let (other, from) = ghost.map_or((history, 0), |ghost| (&ghost.history, ghost.from));
+        // With no ghost, its sampler is given no queries, so it does nothing with the history that stands in.
+        let (ghost_history, from) = ghost.map_or((history, 0), |ghost| (&ghost.history, ghost.from));
         self.ghost.set_queries(if ghost.is_some() { queries } else { &[] });
-        self.ghost.cover(session, other, from.max(other.first())..=other.last());
+        self.ghost.cover(session, ghost_history, from.max(ghost_history.first())..=ghost_history.last());
         let plot = |(index, query): (usize, &Query)| {
             let placed = |[frame, value]: [f64; 2]| Some([ghost?.among_real_frames(frame)?, value]);
             let points = self.real.line(index, MEAN);
-            let other = self.ghost.line(index, MEAN);
-            let other: Vec<[f64; 2]> = other.into_iter().filter_map(placed).collect();
+            let ghost_points: Vec<[f64; 2]> = self.ghost.line(index, MEAN).into_iter().filter_map(placed).collect();
+            let has_other_rate = ghost.is_some_and(|ghost| ghost.pace.is_some());
             let bounds: &[usize] = if query.is_plural() { &[LOWEST, HIGHEST] } else { &[] };
             Plot {
                 query: query.clone(),
                 bounds: bounds.iter().map(|part| self.real.line(index, *part)).collect(),
-                diverges_at: ghost.and_then(|ghost| ghost.pace.as_ref()).and_then(|_| first_departure(&points, &other)),
+                diverges_at: if has_other_rate { first_departure(&points, &ghost_points) } else { None },
                 points,
-                ghost: other,
+                ghost: ghost_points,
             }
         };
         self.latest.insert((Instant::now(), Arc::new(queries.iter().enumerate().map(plot).collect()))).1.clone()

@@ -1,6 +1,6 @@
 //! Evaluates a query: what the user types as a watch, a plot, a filter or a breakpoint's condition. That is either a
-//! field's address, such as `player.pos.x`, or an expression. `Patrol*.x` means that field of every entity of the kind
-//! `Patrol`.
+//! field's address, such as `player.pos.x`, or an expression. `Patrol*.x` means that field of every entity of the type
+//! `Patrol`. An address is looked up directly, and an expression is left to the game's engine.
 
 use serde::{Deserialize, Serialize};
 
@@ -37,17 +37,17 @@ impl Query {
     /// could not parse.
     fn as_address(&self, world: &Simulation, most: usize) -> Option<Evaluation> {
         let field = FieldAddress::within(&self.0, world);
-        let of = |id: EntityId| world.state(id)?.at(&field.path).cloned();
+        let value_of = |id: EntityId| world.state(id)?.at(&field.path).cloned();
         let Some(stem) = field.owner.strip_suffix('*') else {
-            return of(world.named(&field.owner)?).map(Evaluation::One);
+            return value_of(world.named(&field.owner)?).map(Evaluation::One);
         };
         let members = world.members(stem);
-        let values: Option<Vec<Value>> = members.iter().take(most).map(|id| of(*id)).collect();
+        let values: Option<Vec<Value>> = members.iter().take(most).map(|id| value_of(*id)).collect();
         Some(Evaluation::Each(values.filter(|values| !values.is_empty())?, members.len()))
     }
 
     /// Evaluates the query, for at most `most` entities, without changing the world. Bare names in it are fields of
-    /// `subject`, where that has them.
+    /// `subject`, if it has them.
     pub fn answer(&self, world: &mut Simulation, subject: Option<EntityId>, most: usize) -> Result<Evaluation> {
         let of_an_address = if subject.is_none() { self.as_address(world, most) } else { None };
         of_an_address.map_or_else(|| world.evaluate(&self.0, subject, most), Ok)
@@ -58,7 +58,7 @@ impl Query {
         let mut last: Option<(Name, Option<Value>)> = None;
         let answer = |query: &Self| {
             let FieldAddress { owner, path } = FieldAddress::within(&query.0, world);
-            last.take_if(|(own, _)| *own != owner);
+            last.take_if(|(cached, _)| *cached != owner);
             let (_, state) =
                 last.get_or_insert_with(|| (owner.clone(), world.named(&owner).and_then(|id| world.state(id))));
             let known = state.as_ref().and_then(|state| state.at(&path)).cloned();

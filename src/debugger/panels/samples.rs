@@ -1,5 +1,7 @@
-//! Keeps the values of queries (fields or expressions) over a range of frames, for the plots and the inspector. Values
-//! are sampled as frames run, and a worker thread replays the frames that were missed.
+//! Keeps the values of queries (fields or expressions, such as `player.pos.y`) over a range of frames, for the editor's
+//! plots and inspector. Values are sampled as frames run, and a worker thread replays the frames that were missed, so a
+//! plot that is added late still covers the past. A query such as `Patrol*.x` has a value for each of many entities,
+//! which is why a sample is a lowest, a mean and a highest value.
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -36,6 +38,7 @@ fn replay(history: &History, queries: &[Query], frames: RangeInclusive<u64>, pro
     let mut world = history.world_at(*frames.start()).ok();
     let mut samples = SampledValues::new();
     for frame in frames.take_while(|_| !progress.is_cancelled()) {
+        // The world is advanced by one frame. If that fails it is dropped, so all later frames get NaN.
         world.take_if(|world| world.frame() < frame && history.journal().replay(world, None) != Ok(true));
         let values = world.as_mut().map(|world| sample(queries, world));
         samples.insert(frame, values.unwrap_or_else(|| vec![MISSING; queries.len()].into()));
@@ -76,8 +79,8 @@ impl Sampler {
         }
         self.samples = self.samples.split_off(frames.start());
         self.samples.split_off(&(frames.end() + 1));
-        let whole = self.samples.len() as u64 >= (frames.end() + 1).saturating_sub(*frames.start());
-        if self.queries.is_empty() || whole || self.worker.is_busy() {
+        let is_complete = self.samples.len() as u64 >= (frames.end() + 1).saturating_sub(*frames.start());
+        if self.queries.is_empty() || is_complete || self.worker.is_busy() {
             return;
         }
         let mut missing = frames.filter(|frame| !self.samples.contains_key(frame));

@@ -1,5 +1,7 @@
-//! Filters and sorts entities for the editor's entity list and table. That reads every entity, so a worker thread finds
-//! their order, and only the visible rows are read for a snapshot.
+//! Filters and sorts entities for the editor's entity list, and for its table, which has a row for each entity of one
+//! *kind* (type) and a column for each field. A filter is words to look for, or an expression such as `hp < 20`.
+//! Applying it reads every entity, so a worker thread finds their order, and only the visible rows are read for each
+//! repaint.
 
 use std::cmp::Ordering;
 use std::ops::Range;
@@ -42,7 +44,7 @@ pub fn is_an_expression(filter: &str) -> bool {
     filter.contains(['<', '>', '=', '!', '(', '&', '|', '.'])
 }
 
-/// Whether the name, the kind or the tier holds each word of `filter`.
+/// Whether each word of `filter` is part of an entity's name or kind, or is its tier (how often it is updated).
 pub fn has_words(filter: &str, name: &str, kind: &str, tier: Tier) -> bool {
     let holds = |text: &str, word: &str| {
         text.as_bytes().windows(word.len()).any(|part| part.eq_ignore_ascii_case(word.as_bytes()))
@@ -51,8 +53,9 @@ pub fn has_words(filter: &str, name: &str, kind: &str, tier: Tier) -> bool {
     filter.split_whitespace().all(|word| holds(name, word) || holds(kind, word) || tier.eq_ignore_ascii_case(word))
 }
 
-/// A struct or a short tuple has a column for each part, a marker has none, and anything else has one. Each path comes
-/// with whether its value has parts.
+/// Adds the columns for `value`. A struct or a short tuple gets one for each part, down to three levels. A unit value
+/// gets none, and anything else gets one. Each path comes with whether its value has parts, which makes the column
+/// wide.
 fn add_columns(value: &Value, path: &str, columns: &mut Vec<(Name, bool)>) {
     const MOST: usize = 40;
     let is_split = matches!(value, Value::Struct(_)) || matches!(value, Value::Tuple(parts) if parts.len() <= 4);
@@ -61,7 +64,7 @@ fn add_columns(value: &Value, path: &str, columns: &mut Vec<(Name, bool)>) {
     } else if !path.is_empty()
         && *value != Value::Unit
         && columns.len() < MOST
-        && columns.iter().all(|(own, _)| own != path)
+        && columns.iter().all(|(known, _)| known != path)
     {
         columns.push((path.into(), value.children().len() > 0));
     }
@@ -69,6 +72,7 @@ fn add_columns(value: &Value, path: &str, columns: &mut Vec<(Name, bool)>) {
 
 impl FilteredList {
     pub fn of(mut world: Simulation, selection: &EntityListQuery, progress: &Progress) -> Self {
+        /// The columns are taken from the states of this many entities.
         const ASKED_FOR_COLUMNS: usize = 200;
         let EntityListQuery { kind, filter, sort } = selection;
         let mut ids = kind.as_ref().map_or_else(|| world.ids(), |kind| world.members(kind));
@@ -85,10 +89,12 @@ impl FilteredList {
             ids.retain(|id| {
                 let outcome = (!progress.is_cancelled()).then(|| query.is_true(&mut world, Some(*id)));
                 is_understood |= matches!(outcome, Some(Ok(_)));
-                filter_error =
-                    filter_error.take().or_else(|| Some(outcome.as_ref()?.as_ref().err()?.message().to_owned()));
+                if let Some(Err(error)) = &outcome {
+                    filter_error.get_or_insert_with(|| error.message().to_owned());
+                }
                 outcome == Some(Ok(true))
             });
+            // Entities of other kinds may lack the filter's fields, so an error counts only if it failed for all.
             filter_error.take_if(|_| is_understood);
         } else if !filter.trim().is_empty() {
             ids.retain(|id| {
@@ -96,6 +102,7 @@ impl FilteredList {
             });
         }
         if let Some((path, descending)) = sort {
+            // The sort key is a text and then a number. The empty path sorts by name.
             let key = |id: EntityId| {
                 if path.is_empty() {
                     // `guard#9` comes before `guard#10`.
@@ -108,8 +115,8 @@ impl FilteredList {
                 value.number().map_or_else(|| (in_brief(value, &world), 0.0), |number| (String::new(), number))
             };
             let mut keyed: Vec<((String, f64), EntityId)> = ids.iter().map(|id| (key(*id), *id)).collect();
-            let turned = if *descending { Ordering::reverse } else { std::convert::identity };
-            keyed.sort_by(|(a, _), (b, _)| turned(a.0.cmp(&b.0).then(a.1.total_cmp(&b.1))));
+            let directed = if *descending { Ordering::reverse } else { std::convert::identity };
+            keyed.sort_by(|(a, _), (b, _)| directed(a.0.cmp(&b.0).then(a.1.total_cmp(&b.1))));
             ids = keyed.into_iter().map(|(_, id)| id).collect();
         }
         Self { ids, columns, filter_error }

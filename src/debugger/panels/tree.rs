@@ -1,5 +1,6 @@
-//! Arranges the entity list as a tree, for an engine whose entities have parents. The game's own entities come first.
-//! Resources, the engine's entities and crowds of one kind are folded under headings.
+//! Arranges the editor's entity list as a tree, for an engine whose entities have parents, such as Bevy. Such a world
+//! is full of entities that the user never made, so the game's own come first. Resources, the engine's entities and
+//! crowds of one *kind* (type) are folded under headings, as in "Wall 20".
 
 use std::collections::BTreeSet;
 
@@ -34,12 +35,14 @@ struct TreeNode {
 
 impl TreeNode {
     fn heading(words: &str, parent: Option<EntityId>, children: Vec<Self>, count: usize) -> Self {
+        // A heading gets an id from a made-up name, so that the window can remember whether it is folded.
         let id = EntityId::declared(&format!("{words} under {parent:?}"));
         let is_the_games = children.iter().any(|child| child.is_the_games);
         Self { id, heading: Some((words.into(), count)), children, is_the_games, starts_open: false }
     }
 
-    /// Adds the ids that lead from this node down to `sought`, without that one. False if it is not here.
+    /// Adds the ancestors of `sought`, from its parent up to this node, each with whether it starts open. Returns
+    /// whether `sought` is this node or under it.
     fn path_to(&self, sought: EntityId, path: &mut Vec<(EntityId, bool)>) -> bool {
         let is_below = self.children.iter().any(|child| child.path_to(sought, path));
         path.extend(is_below.then_some((self.id, self.starts_open)));
@@ -68,10 +71,10 @@ fn children_of(relations: &[Relation]) -> FxHashMap<Option<EntityId>, Vec<&Relat
 pub fn descendants(relations: &[Relation], id: EntityId) -> BTreeSet<EntityId> {
     let children = children_of(relations);
     let mut found = BTreeSet::new();
-    let mut open = vec![id];
-    while let Some(parent) = open.pop() {
-        let own = children.get(&Some(parent)).into_iter().flatten().map(|child| child.id);
-        open.extend(own.filter(|child| found.insert(*child)));
+    let mut unvisited = vec![id];
+    while let Some(parent) = unvisited.pop() {
+        let ids = children.get(&Some(parent)).into_iter().flatten().map(|child| child.id);
+        unvisited.extend(ids.filter(|child| found.insert(*child)));
     }
     found
 }
@@ -79,18 +82,18 @@ pub fn descendants(relations: &[Relation], id: EntityId) -> BTreeSet<EntityId> {
 /// Makes the nodes of some siblings, with the game's own first.
 fn nodes(siblings: &[&Relation], children: &FxHashMap<Option<EntityId>, Vec<&Relation>>) -> Vec<TreeNode> {
     let node = |relation: &&Relation| {
-        let children = children.get(&Some(relation.id)).map(|own| nodes(own, children)).unwrap_or_default();
+        let children = children.get(&Some(relation.id)).map(|below| nodes(below, children)).unwrap_or_default();
         let holds_the_games = children.iter().any(|child| child.is_the_games);
         let is_the_games = holds_the_games || relation.ownership == Ownership::Game;
         TreeNode { id: relation.id, heading: None, children, is_the_games, starts_open: holds_the_games }
     };
     let mut all = Vec::new();
     for of_a_kind in siblings.chunk_by(|a, b| a.kind == b.kind) {
-        let own: Vec<TreeNode> = of_a_kind.iter().map(node).collect();
-        if own.len() > CROWD {
-            all.push(TreeNode::heading(&of_a_kind[0].kind, of_a_kind[0].parent, own, of_a_kind.len()));
+        let group: Vec<TreeNode> = of_a_kind.iter().map(node).collect();
+        if group.len() > CROWD {
+            all.push(TreeNode::heading(&of_a_kind[0].kind, of_a_kind[0].parent, group, of_a_kind.len()));
         } else {
-            all.extend(own);
+            all.extend(group);
         }
     }
     all.sort_by_key(|node| !node.is_the_games);
@@ -113,7 +116,7 @@ impl EntityTree {
         Self(roots)
     }
 
-    /// The lines that show. `toggled` has the nodes that the user has folded or unfolded, away from how they start.
+    /// The lines that show. `toggled` has the nodes that the user has switched from their default of open or folded.
     pub fn lines(&self, toggled: &BTreeSet<EntityId>) -> Vec<TreeLine> {
         let mut lines = Vec::new();
         self.0.iter().for_each(|root| root.add_lines(0, toggled, &mut lines));

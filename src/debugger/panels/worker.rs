@@ -1,5 +1,7 @@
-//! A worker is a thread that computes one value in the background, usually by replaying the game. The snapshot builder
-//! keeps one for each slow panel, asks it for a value by key, and shows the latest result.
+//! `Worker`, a background thread that computes one value and caches it. Some of the editor's panels need a replay of
+//! the game, which would stall the thread that runs it. So each has a worker, which is asked again for every snapshot
+//! with a *key* that says what the value depends on, such as a frame number. The panel shows the last result until a
+//! new one comes.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -17,7 +19,7 @@ type Work<T> = Box<dyn FnOnce(&Progress) -> Result<T> + Send>;
 /// How soon a worker should start on a new key.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Urgency {
-    /// Work on any other key is cancelled.
+    /// Work starts as soon as possible, and work on any other key is cancelled.
     Now,
     /// Work under way finishes, and the worker rests before it starts again. This is for a running game, where the key
     /// changes with every frame.
@@ -55,26 +57,27 @@ pub struct Worker<K, T> {
     pending: Option<PendingWork<K>>,
     done: Option<(K, Result<Arc<T>>)>,
     /// The time before which patient work does not start.
-    rested: Instant,
+    rests_until: Instant,
 }
 
 impl<K, T> Default for Worker<K, T> {
     fn default() -> Self {
-        Self { thread: None, pending: None, done: None, rested: Instant::now() }
+        Self { thread: None, pending: None, done: None, rests_until: Instant::now() }
     }
 }
 
 impl<K: PartialEq, T: Send + 'static> Worker<K, T> {
     /// Takes in a finished result. True if there was one.
     pub fn collect(&mut self) -> bool {
-        /// Patient work rests this long, or so many times as long as it took, to leave the cores to the game.
+        /// To leave the cores to the game, patient work rests at least this long, and `REST_PER_WORK` times as long as
+        /// it took.
         const LEAST_REST: Duration = Duration::from_millis(200);
         const REST_PER_WORK: u32 = 6;
         let Some(result) = self.thread.as_ref().and_then(|(_, results)| results.try_recv().ok()) else { return false };
         let Some(pending) = self.pending.take().filter(|pending| !pending.progress.is_cancelled()) else {
             return false;
         };
-        self.rested = Instant::now() + LEAST_REST.max(pending.began.elapsed() * REST_PER_WORK);
+        self.rests_until = Instant::now() + LEAST_REST.max(pending.began.elapsed() * REST_PER_WORK);
         self.done = Some((pending.key, result.map(Arc::new)));
         true
     }
@@ -91,7 +94,7 @@ impl<K: PartialEq, T: Send + 'static> Worker<K, T> {
             }
             return;
         }
-        if self.key() == Some(&key) || (urgency == Urgency::Patient && Instant::now() < self.rested) {
+        if self.key() == Some(&key) || (urgency == Urgency::Patient && Instant::now() < self.rests_until) {
             return;
         }
         let progress = Arc::new(Progress::default());

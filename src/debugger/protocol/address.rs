@@ -1,5 +1,6 @@
-//! The two kinds of address that the editor and the debugger share: a moment in a run, and a field in the game's state.
-//! A *call* is one run of one task's, system's or entity's code, and a frame is a sequence of calls.
+//! The two kinds of address that the editor and the debugger share: a `Moment` says when, and a `FieldAddress` says
+//! where in the game's state. A frame is a sequence of *calls*, each one run of a task's, a system's or an entity's
+//! code. The debugger can stop between any two, so a frame number alone is not enough to say when.
 
 use std::fmt;
 
@@ -8,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::engine::Simulation;
 use crate::value::{Name, join};
 
-/// A place in a run: `frame` has ended, and so many calls of the next one have been made.
+/// A point on the timeline: `frame` has ended, and `calls` calls of the next frame have been made.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Moment {
     pub frame: u64,
@@ -53,19 +54,21 @@ impl FieldAddress {
         Self { owner: owner.into(), path: path.into() }
     }
 
-    /// From an address such as `player.pos.x`.
+    /// Splits an address such as `player.pos.x` at its first dot.
     pub fn parse(address: &str) -> Self {
         let (owner, path) = address.split_once('.').unwrap_or((address, ""));
         Self::new(owner.trim(), path.trim())
     }
 
-    /// Like `parse`, but also right where the owner's own name has a dot, as that of the item `missiles.2` has.
+    /// Like `parse`, but `world` says where the owner's name ends. That name may have a dot, as the item `missiles.2`
+    /// does.
     pub fn within(address: &str, world: &Simulation) -> Self {
         let (owner, path) = world.split_address(address);
         Self { owner, path }
     }
 
-    /// The address as it is shown to the user, given the kind of its owner.
+    /// The address as it is shown to the user. The owner's type, `kind`, is put before a generated name such as
+    /// `wave#3`.
     pub fn title(&self, kind: &str) -> String {
         crate::words::titled(kind, &self.to_string())
     }

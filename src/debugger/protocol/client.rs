@@ -1,5 +1,6 @@
-//! The editor window's end of a run. It sends commands to the simulation thread, and keeps the latest snapshot and
-//! whatever else that thread has reported so far.
+//! `Debugger`, the editor window's handle on the game that it debugs. The game runs on a simulation thread, in this
+//! process or another, so the window never touches it. The window sends commands through this, polls it once per
+//! repaint, and draws from what it keeps: the latest snapshot, the timeline's dts, frame statistics and images.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -20,9 +21,9 @@ pub struct Debugger {
     snapshot: Option<Arc<Snapshot>>,
     /// The dts of the frames that the run's history holds, without their edits.
     pub history: Journal,
-    /// The frames at which that history has keyframes.
+    /// The frames at which that history has keyframes (stored copies of the game).
     pub keyframes: Vec<u64>,
-    /// The estimated memory that it takes.
+    /// The estimated memory that the history takes.
     pub history_bytes: usize,
     /// The images and meshes that snapshots refer to.
     pub art: BTreeMap<ArtKey, Arc<Art>>,

@@ -1,5 +1,8 @@
-//! The commands that the editor's window sends to the simulation thread, which runs the game, and the data in them. A
-//! *ghost* is a second run that is shown beside the real one, to compare the two.
+//! The commands that the editor's window sends to the simulation thread, which runs the game, and the data in them.
+//! They are serializable, since that thread may be in the process of a game that the editor has attached to.
+//!
+//! A `Moment` is a point on the timeline. A *ghost* is a second run that is drawn over the real one, to compare the
+//! two. A *check* replays the run in other ways to find order and frame-rate bugs, which are its *findings*.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -20,7 +23,9 @@ use crate::value::{EntityId, Name};
 pub enum Unit {
     Frame,
     FixedStep,
+    /// One task or system, with all the entities that it updates.
     Task,
+    /// One run of one entity's, task's or system's code.
     Call,
     /// One line of a script.
     Line,
@@ -32,7 +37,7 @@ pub enum Direction {
     Forward,
 }
 
-/// Whether a change applies only to this run, or to the scene as well.
+/// Whether a change applies only to this run, or to the scene (the level file) as well.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum EditScope {
     Run,
@@ -91,7 +96,7 @@ impl Default for Options {
 /// Which entities are listed, and in what order.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct EntityListQuery {
-    /// The kind to list, or `None` for every kind.
+    /// The entity type to list, or `None` for all.
     pub kind: Option<Name>,
     /// Words to look for, or an expression.
     pub filter: String,
@@ -112,25 +117,26 @@ pub struct View {
     pub filter: String,
     /// The visible rows of the entity list.
     pub rows: Range<usize>,
-    /// The nodes of the entity tree that the user has folded or unfolded, away from how they start.
+    /// The nodes of the entity tree that the user has toggled from their default of folded or unfolded.
     pub toggled: BTreeSet<EntityId>,
     pub selected: Option<Name>,
     /// The entity or task that drew the shape under the pointer.
     pub pointed: Option<EntityId>,
-    /// The field whose writes are listed.
+    /// The field whose writes are listed under "Who changed".
     pub question: Option<FieldAddress>,
     /// The moment before the call whose reads are listed.
     pub reads_at: Option<Moment>,
     pub plots: Vec<Query>,
     pub watches: Vec<Query>,
     pub table: Option<TableView>,
-    /// `None` if the Cost panel is hidden. Otherwise, whether it measures the frame before the one that is shown.
+    /// `None` if the Cost panel is hidden. Otherwise, whether it measures the frame before the one that is shown, as it
+    /// does for a spike in dt, which the work of the frame before has caused.
     pub costs: Option<bool>,
     /// `None` if the Frame panel is hidden. Otherwise, the entities and tasks that get a column of their own.
     pub chart: Option<Vec<Name>>,
     /// Whether to compare the real run with the ghost.
     pub compare: bool,
-    /// Inside a frame, draw the state as it stands, and not what `render` last saw.
+    /// Whether to draw the half-updated state while stepping through a frame, instead of the last finished drawing.
     pub half_updated: bool,
     /// Whether the game's own window shows the ghost, and not the real run.
     pub plays_the_ghost: bool,
@@ -154,21 +160,22 @@ pub enum Command {
     /// Gives the game live input. It is ignored while recorded frames are replayed.
     Input(Action),
     Change(EditGroup),
-    /// Tries the edits in turn, and makes the first whose partial or blank value its kind can complete.
+    /// Treats the edits as alternatives, and makes the first whose partial or blank value can be completed with
+    /// defaults.
     FillIn(EditGroup),
     /// Takes edits out of the history, for undo. Each comes with the frame that it follows.
     Retract(Vec<(u64, Edit)>),
     /// Puts retracted edits back, for redo.
     Reinstate(Vec<(u64, Edit)>),
-    /// Shows as a ghost how the run goes with these edits, from shortly before this frame on.
+    /// Shows as a ghost how the run would go if these edits were made just before this frame.
     Preview(u64, Vec<Edit>),
-    /// Shows as a ghost how the run goes at another pace, and plays both up to this frame.
+    /// Shows as a ghost how the run goes at other frame lengths, and plays both up to this frame.
     ShowPace(crate::check::OtherPace, u64),
     DropGhost,
     Check,
-    /// Checks the run, and also the plays of a bot.
+    /// Like `Check`, but a bot also plays with random input, to reach bugs that the user's input does not.
     Explore,
-    /// Replaces the frames after the bot's start with the bot's play that shows the finding of this number.
+    /// Replaces the run, from where the bot started, with the bot's input that shows the finding of this number.
     Adopt(usize),
     SaveMoment(PathBuf),
     SaveRecording(PathBuf),

@@ -1,5 +1,6 @@
-//! All that a run tells the editor's window, and the channel by which it leaves the simulation thread. That thread
-//! posts to an `Outbox`, and its `Host` passes the `News` on. `News` is plain data, so the run may be in another
+//! All that the debugger tells the editor's window, and the channel that carries it. The simulation thread, which runs
+//! the game, posts `Message`s to an `Outbox`. Its `Host`, the handle that lives outside that thread, uses some to keep
+//! its own copy of the history, and passes the rest on as `News`. That is plain data, so the window may be in another
 //! process.
 
 use std::path::PathBuf;
@@ -21,6 +22,7 @@ pub trait RunHandle {
 /// One update for the window.
 #[derive(Serialize, Deserialize)]
 pub enum News {
+    /// All that the panels show of the present point on the timeline.
     Snapshot(Arc<Snapshot>),
     Event(Event),
     /// A frame has run, with these statistics.
@@ -39,10 +41,12 @@ pub enum News {
 pub struct Frames {
     /// The earliest frame that is still held.
     pub first: u64,
-    /// The real dts of all the frames that follow `after`. Earlier ones are as they were.
+    /// `dts` replaces the real dts of all the frames after this one. Earlier dts have not changed.
     pub after: u64,
     pub dts: Vec<Flicks>,
+    /// The frames at which copies of the game are kept.
     pub keyframes: Vec<u64>,
+    /// The estimated memory that the history takes.
     pub bytes: usize,
 }
 

@@ -1,5 +1,6 @@
-//! Serializes the drawings in a snapshot, through `#[serde(with)]`, for an editor in another process. It uses a private
-//! copy of `Shape`, so that serde stays out of that type's public API.
+//! Serializes the shapes that a game draws, through `#[serde(with)]`, so that an editor in another process can show
+//! them. Each comes with the id of the entity that drew it. It goes through a private mirror of `Shape`, so that serde
+//! stays out of that type's public API.
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 

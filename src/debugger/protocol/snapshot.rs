@@ -1,6 +1,9 @@
-//! The snapshot: one moment of a run, as plain data. The simulation thread builds it, and the editor's window draws its
-//! panels from it. An *actor* is an entity, a task or a system, and its *kind* is its type. Its *title* is its name,
-//! with the kind in front if the name was generated.
+//! `Snapshot`: all that the editor shows of one *moment* (a point on the timeline, which may be inside a frame). The
+//! simulation thread builds it, and the window draws its panels from it without touching the game. It is plain data,
+//! since the game may be in another process.
+//!
+//! An *actor* is an entity, a task or a system, and its *kind* is its type. Its *title* is its name, with the kind in
+//! front if the name was generated, as in `Rock wave#3`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -48,7 +51,7 @@ pub struct Snapshot {
 pub struct RunStatus {
     /// How many commands had been carried out when the snapshot was made.
     pub handled: u64,
-    /// Whether a worker is still busy with something that the snapshot would hold.
+    /// Whether a background thread is still working on something that belongs in the snapshot.
     pub incomplete: bool,
     pub activity: Activity,
     /// An attached game is running by itself, and this is the latest that is known of it.
@@ -92,8 +95,8 @@ pub struct GameOverview {
     /// An engine that runs systems in schedules has these in place of `tasks`.
     pub systems: Option<Vec<SystemRow>>,
     pub entities: Entities,
-    /// The kinds of the entities that the window knows only by name: those selected, plotted or broken on, and those
-    /// with a task of their own.
+    /// The kinds of the entities that the window knows only by name: those that are selected, plotted or named by a
+    /// breakpoint, and those with a task of their own.
     pub kinds: BTreeMap<Name, Name>,
 }
 
@@ -106,7 +109,7 @@ pub struct SelectionDetails {
     pub inspected: Option<Inspected>,
     /// The writes to the field that was asked about.
     pub causes: Option<Arc<Causes>>,
-    /// What the call that made one of those had read.
+    /// The values that were read by the code which made the chosen one of those writes.
     pub reads: Option<Arc<Vec<ValueRead>>>,
 }
 
@@ -156,7 +159,7 @@ impl Snapshot {
         crate::words::titled(self.kind_of(name), name)
     }
 
-    /// The frame, with a fraction, at which a ghost at another pace first differs in a plot.
+    /// The frame, with a fraction, at which a ghost at another frame rate first differs in a plot.
     pub fn paces_diverge_at(&self) -> Option<f64> {
         self.panels.plots.iter().filter_map(|plot| plot.diverges_at).reduce(f64::min)
     }
@@ -203,6 +206,7 @@ pub struct NextLine {
 /// The visible part of the entity list.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Entities {
+    /// How many entities are alive, whether or not they pass the filter.
     pub living: usize,
     /// How many rows there are: those that pass the filter, or those of a tree that are not folded away.
     pub matching: usize,
@@ -221,7 +225,8 @@ pub struct TaskRow {
     pub info: TaskInfo,
     /// The time that the task took in the last whole frame, if it ran.
     pub cost: Option<Duration>,
-    /// True if another task has the same sort and priority, so that only the order of adding decides between them.
+    /// True if another task has the same sort number and priority, so that they run in the order in which they were
+    /// added.
     pub tied: bool,
     pub turn: Turn,
 }
@@ -249,21 +254,21 @@ pub struct Inspected {
     pub names: BTreeMap<EntityId, Actor>,
     /// Its children, and theirs in turn.
     pub descendants: BTreeSet<EntityId>,
-    /// Its first few numbers over the last frames, by path.
+    /// The recent values of its first few numeric fields, by path.
     pub recent: Vec<(Name, Vec<f64>)>,
     /// The paths that have changed since the frame began.
     pub changed: Vec<Name>,
-    /// What each of its enums could be, by [`Inspected::variants_of`].
+    /// The variants that each of its enum fields could have. Look them up with [`Inspected::variants_of`].
     pub variants: BTreeMap<String, Vec<String>>,
 }
 
 impl Inspected {
-    /// Formats a part of the state briefly, with names in place of its handles.
+    /// Formats a part of the state briefly, with names in place of entity ids.
     pub fn brief(&self, value: &Value) -> String {
         named(value, |id| self.names.get(&id).map(Actor::title)).brief()
     }
 
-    /// `present` is the variant that the field at `path` has now.
+    /// The variants that the enum at `path` could have. `present` is the one that it has now.
     pub fn variants_of(&self, path: &str, present: &str) -> &[String] {
         self.variants.get(&crate::debugger::panels::defaults::key(path, present)).map_or(&[], Vec::as_slice)
     }
@@ -311,6 +316,7 @@ impl FrameRecord {
         /// Only so many tasks are kept, since thousands of frames have a record.
         const KEPT: usize = 8;
         let mut totals: BTreeMap<&Name, (usize, Duration)> = BTreeMap::new();
+        // The time of a fixed task is already part of that of the task which drives the fixed steps.
         for (order, task) in world.output().costs.iter().flatten().filter(|task| !task.fixed).enumerate() {
             totals.entry(&task.name).or_insert((order, Duration::ZERO)).1 += task.cost;
         }

@@ -1,5 +1,6 @@
-//! The debugger's long jobs: saving a recording, shrinking a finding to a small recording (a *repro*), and verifying a
-//! recording. Each runs on a thread of its own with a copy of the history, and reports to the editor with an event.
+//! The debugger's long jobs: saving a recording, shrinking a *finding* (a bug that a check has proved) to a small
+//! recording that reproduces it, and verifying that a recording still replays as it was played. Each runs on a thread
+//! of its own with a copy of the history, so that the game and the editor go on meanwhile, and reports with an event.
 
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
@@ -16,8 +17,8 @@ use crate::{files, threads};
 
 fn spawn(name: &str, history: &History, outbox: &Outbox, work: impl FnOnce(&History, &Outbox) + Send + 'static) {
     let history = history.clone();
-    let own = outbox.clone();
-    if let Err(cause) = threads::builder(name).spawn(move || work(&history, &own)) {
+    let job_outbox = outbox.clone();
+    if let Err(cause) = threads::builder(name).spawn(move || work(&history, &job_outbox)) {
         outbox.tell(Event::Refused(format!("cannot start a thread: {cause}")));
     }
 }
@@ -36,14 +37,15 @@ pub fn save_recording(history: &History, scene: &Arc<Scene>, is_stuck: bool, pat
     });
 }
 
-/// Writes a small recording of a finding.
+/// Writes the shortest recording that can be found to reproduce `finding`.
 pub fn save_repro(history: &History, scene: &Scene, finding: Finding, path: PathBuf, outbox: &Outbox) {
-    /// A check covers this long, so the finding may need as much play after its frame.
+    /// A check covers this many seconds, so the bug may take as long to show after its frame.
     const SECONDS_AFTER: f64 = 5.0;
     outbox.tell(Event::Note("Looking for the shortest stretch that shows it…".into()));
     let scene = scene.clone();
     spawn("repro", history, outbox, move |history, outbox| {
         let write = || {
+            // If the bot (which plays with random input) found it, the replay starts where the bot did.
             let start = history.world_at(finding.bot.as_ref().map_or(history.first(), |play| play.first))?;
             // The check may have looked further than the run has come.
             let mut journal = history.journal().clone();
@@ -58,14 +60,15 @@ pub fn save_repro(history: &History, scene: &Scene, finding: Finding, path: Path
     });
 }
 
-/// Replays a recording, to fill in its frames' statistics and to warn if it departs from its checkpoints. It stops
-/// early once the owner of `wanted` has been dropped.
+/// Replays a recording, to fill in its frames' statistics and to warn if it no longer matches its state hashes. It
+/// stops early once the owner of `wanted` has been dropped.
 pub fn verify(history: &History, recording: &Recording, wanted: Weak<()>, outbox: &Outbox) {
     let mut verifier = Verifier::new(recording);
     spawn("verify", history, outbox, move |history, outbox| {
         let departure = history.abilities().replaying(|| {
             let journal = history.journal();
             let mut world = history.keyframe(history.first());
+            // An empty list turns on the timing of tasks.
             world.output_mut().costs = Some(Vec::new());
             verifier.apply_edits(journal, &mut world);
             while wanted.strong_count() > 0 && verifier.replay(journal, &mut world) == Ok(true) {

@@ -1,11 +1,14 @@
-//! Defines breakpoints, finds their hits in a frame that has just run, and searches the history backwards for an
-//! earlier hit. The simulation thread calls it for each frame that it runs. A frame is never stopped part-way: a
-//! *probe* records its calls, reads and writes, and the hits are found in that record afterwards.
+//! The debugger's breakpoints, such as "when `player.hp` crosses 0" or "when a `Rock` is spawned". This defines them,
+//! finds their hits in a frame that has just run, and searches the history backwards for an earlier hit.
+//!
+//! A frame is never stopped part-way. A `Probe` records its *calls* (each run of an entity's, a task's or a system's
+//! code) with their writes, and the hits are found in that record afterwards. Each hit is a `Moment`, a frame and a
+//! position among its calls, to which the simulation thread then goes back.
 
 use serde::{Deserialize, Serialize};
 
-use crate::debugger::{CodeLine, FieldAddress, Moment, Query};
-use crate::engine::{History, Simulation};
+use crate::debugger::{CodeLine, Direction, FieldAddress, Moment, Query};
+use crate::engine::{HELPERS, History, Simulation};
 use crate::error::Result;
 use crate::scene::Rule;
 use crate::sim::{Actor, Call, LifecycleEvent, LineStepper, Probe, Write, seconds};
@@ -13,11 +16,11 @@ use crate::subject::RuleResult;
 use crate::value::{EntityId, Name, Value, covers};
 use crate::words;
 
-/// Testing a hit's `only_if` takes a replay. With more hits than this in one frame, only those are tested whose
-/// `only_if` holds when the frame ends.
+/// Testing a hit's `only_if` takes a replay. If a frame has more hits than this, those whose `only_if` is false at the
+/// frame's end are dropped untested.
 const MOST_TRIED: usize = 50;
 
-/// What a breakpoint stops at. A name may also be a kind, and an empty name matches everything.
+/// What a breakpoint stops at. A name may also be a kind (a type), and an empty name matches everything.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Condition {
     TaskRuns(Name),
@@ -59,11 +62,12 @@ pub struct Hit {
 }
 
 impl Hit {
-    /// Whether the breakpoint's `only_if` holds at the hit, found by replay from `before`. One that cannot be evaluated
-    /// counts as true, so that the user notices it.
+    /// Whether the breakpoint's `only_if` holds at the hit, found by replaying the frame from `before`. An `only_if`
+    /// that cannot be evaluated counts as true, so that the user notices it.
     fn counts(&self, history: &History, before: &Simulation) -> bool {
         let Some(only_if) = &self.breakpoint.only_if else { return true };
         let world = match self.moment {
+            // A hit at the frame's end needs all of its calls.
             Moment { frame, .. } if frame > before.frame() => history.view_within(before, usize::MAX),
             Moment { calls, lines: 0, .. } => history.view_within(before, calls),
             Moment { calls, lines, .. } => Ok(history.view_at_line(before, calls, lines).0),
@@ -109,7 +113,7 @@ impl Condition {
             Self::OverBudget(ms) => format!("a frame takes over {} ms", words::number(*ms)),
             Self::Breaks(rule) => format!("\"{}\" stops holding", rule.name),
             Self::BecomesTrue(query) => format!("{} becomes true", query.0),
-            Self::Line(CodeLine::Script(kind, _), line) if !kind.is_empty() => {
+            Self::Line(CodeLine::Script(kind, _), line) if kind != HELPERS => {
                 format!("line {line} of {kind} is reached")
             }
             Self::Line(_, line) => format!("line {line} of the helpers is reached"),
@@ -137,13 +141,13 @@ impl Condition {
             let writes = call.writes.iter().filter(|write| values_around(write, field).is_some_and(counts));
             writes.map(|write| (after, write.owner.id)).collect()
         };
+        // A task that updates every entity must not hit once for each, but an entity may have a task of its own name.
+        let is_the_tasks_own_call = call.entity.as_ref().is_none_or(|entity| entity.name == call.task.name);
         match self {
-            Self::TaskRuns(name) => called(
-                call.entity.as_ref().is_none_or(|entity| entity.name == call.task.name) && is_named(&call.task, name),
-            ),
+            Self::TaskRuns(name) => called(is_the_tasks_own_call && is_named(&call.task, name)),
             Self::EntityUpdates(name) => called(call.entity.as_ref().is_some_and(|entity| is_named(entity, name))),
             Self::Spawned(name) | Self::Killed(name) => {
-                let concerned = call.lifecycle.iter().filter_map(|life| match (self, life) {
+                let concerned = call.lifecycle.iter().filter_map(|event| match (self, event) {
                     (Self::Spawned(_), LifecycleEvent::Spawned(actor, _))
                     | (Self::Killed(_), LifecycleEvent::Killed(actor)) => Some(actor),
                     _ => None,
@@ -197,6 +201,8 @@ impl ActiveBreakpoints {
 
     /// Prepares for the frame after `world`'s, with the cheapest probe that sees every hit.
     pub fn watch_frame(&self, world: &mut Simulation) -> FrameWatch {
+        // Each breakpoint that needs calls recorded gives one item: the owner of its field, or `None` if any call can
+        // hit it. If all name the same owner, it is much cheaper to record only the calls that change that.
         let mut owners = self.0.iter().filter_map(|point| match &point.condition {
             Condition::OverBudget(_) | Condition::Breaks(_) | Condition::BecomesTrue(_) | Condition::Line(..) => None,
             Condition::Changes(field) | Condition::Crosses(field, _) => {
@@ -216,14 +222,14 @@ impl ActiveBreakpoints {
         FrameWatch { probe, was_met, before: self.0.iter().any(|point| point.only_if.is_some()).then(|| world.clone()) }
     }
 
-    /// Finds the first hit (the last, if `is_last`) among the `wanted` moments of the frame that `world` has just run.
+    /// Finds the nearest hit in `direction` from `origin`, within the frame that `world` has just run.
     pub fn hit(
         &self,
         world: &mut Simulation,
         history: &History,
         frame_watch: &FrameWatch,
-        wanted: impl Fn(Moment) -> bool,
-        is_last: bool,
+        origin: Moment,
+        direction: Direction,
     ) -> Option<Hit> {
         let frame = world.frame();
         let mut hits = Vec::new();
@@ -231,27 +237,25 @@ impl ActiveBreakpoints {
         for (breakpoint, was_met) in self.0.iter().zip(&frame_watch.was_met) {
             let condition = &breakpoint.condition;
             let mut add = |moment: Moment, subject| hits.push(Hit { moment, breakpoint: breakpoint.clone(), subject });
-            if matches!(condition, Condition::OverBudget(ms) if real_ms > *ms) || (!was_met && condition.is_met(world))
-            {
+            let is_over_budget = matches!(condition, Condition::OverBudget(ms) if real_ms > *ms);
+            if is_over_budget || (!was_met && condition.is_met(world)) {
                 add(Moment::end_of(frame), None);
             }
             let Some(probe) = &frame_watch.probe else { continue };
             for (moment, subject) in probe.calls.iter().flat_map(|call| condition.hits_by(frame, call)) {
+                // The moment after the last call is the frame's end.
                 add(if moment.calls == probe.count { Moment::end_of(frame) } else { moment }, Some(subject));
             }
             let lines = condition.lines(world);
-            for passage in probe
-                .line_stepper
-                .iter()
-                .flat_map(|line_stepper| &line_stepper.passages)
-                .filter(|passage| lines.contains(&passage.line))
-            {
-                add(Moment { lines: passage.nth, ..Moment::before_call(frame, passage.call) }, Some(passage.who));
+            let visits = probe.line_stepper.iter().flat_map(|line_stepper| &line_stepper.passages);
+            for visit in visits.filter(|visit| lines.contains(&visit.line)) {
+                add(Moment { lines: visit.nth, ..Moment::before_call(frame, visit.call) }, Some(visit.who));
             }
         }
-        hits.retain(|hit| wanted(hit.moment));
+        let is_back = direction == Direction::Back;
+        hits.retain(|hit| if is_back { hit.moment < origin } else { hit.moment > origin });
         hits.sort_by_key(|hit| hit.moment);
-        if is_last {
+        if is_back {
             hits.reverse();
         }
         let Some(before) = &frame_watch.before else { return hits.into_iter().next() };
@@ -273,7 +277,8 @@ pub enum SearchStep {
     Nothing,
 }
 
-/// Looks for the last hit before a moment, one stretch between keyframes at a time.
+/// Looks for the last hit before a moment. A game cannot run backwards, so this replays each stretch between two
+/// keyframes (stored copies of the game) forwards, starting with the latest stretch.
 pub struct BackwardSearch {
     before: Moment,
     /// The frames after `start`, up to `end`, are being replayed.
@@ -291,7 +296,7 @@ impl BackwardSearch {
     fn up_to(history: &History, before: Moment, end: u64) -> Result<Self> {
         let start = history.keyframe_for(end.saturating_sub(1));
         let mut world = history.world_at(start)?;
-        // A line of `draw` can have a breakpoint.
+        // A line of a script's `draw` can have a breakpoint, so that has to run too.
         world.set_drawing(true);
         Ok(Self { before, start, end, world, best: None })
     }
@@ -308,7 +313,7 @@ impl BackwardSearch {
         if frame <= self.end.min(history.last()) {
             let mut frame_watch = active.watch_frame(&mut self.world);
             let outcome = history.journal().replay(&mut self.world, frame_watch.probe.as_mut());
-            let hit = active.hit(&mut self.world, history, &frame_watch, |moment| moment < self.before, true);
+            let hit = active.hit(&mut self.world, history, &frame_watch, self.before, Direction::Back);
             self.best = hit.or(self.best.take());
             if outcome.is_ok() {
                 return Ok(SearchStep::NotYet);

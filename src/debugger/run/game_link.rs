@@ -1,9 +1,10 @@
-//! Links a debugger session (its own copy of the game, with the history) to an attached game, which runs in its own
-//! loop on another thread.
+//! Links the debugger to a live game that the editor has attached to. The game runs in its own loop, and the debugger's
+//! *session* (a copy of the game, with its history) runs on another thread of the same process.
 //!
-//! The game sends *ticks*, which are its dts and edits, and the session follows by replay. The session sends *orders*.
-//! While the game is *held* (paused by the editor) it runs no frames, and shows the worlds that it is sent. It keeps
-//! its own world meanwhile, so it can always go on alone. It never blocks on the session.
+//! The game sends *ticks*, which are its dts and edits (input, and changes from outside), and the session follows by
+//! replay. The session sends *orders*. While the game is *held* (paused by the editor) it runs no frames, and shows the
+//! worlds that it is sent, so that its window follows a rewind. It keeps its own world meanwhile, and never blocks on
+//! the session, so it can always go on alone if the editor dies.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
@@ -17,7 +18,7 @@ use crate::engine::{Journal, Simulation};
 use crate::scene::Edit;
 use crate::sim::Flicks;
 
-/// Makes a copy of the game's state. That is left to the session's thread, to spare the game's.
+/// Makes a copy of the game's state. It is called on the session's thread, so that the game does not pay for it.
 pub type CopyOfGame = Box<dyn FnOnce() -> Simulation + Send>;
 
 /// How long the session waits for the game to finish a frame. After that the game is taken to be stuck.
@@ -42,9 +43,10 @@ pub enum ToGame {
     Change(EditGroup),
     /// A world for the held game to show. It carries the effects of its last frame.
     Show(Simulation),
-    /// Only for a game that cannot take over a copy's state: it plays one more frame, although it is held.
+    /// Makes a held game play one more frame. This is only for a game that cannot take over a copy's state.
     PlayOneFrame,
-    /// Lets the game run again. It has the count of holds that this ends, and the history if the editor has changed it.
+    /// Lets the game run again. It carries the value of `Gate::holds` that it answers, and the history if the editor
+    /// has changed it.
     Release(u64, Option<Box<Rewritten>>),
 }
 
@@ -52,7 +54,7 @@ pub enum ToGame {
 pub struct Rewritten {
     pub world: Simulation,
     pub journal: Journal,
-    /// The first keyframe. `recent` is the last.
+    /// The first keyframe (a stored copy of the game). `recent` is the last.
     pub start: Simulation,
     pub recent: Simulation,
 }
@@ -65,8 +67,8 @@ pub struct Gate {
     pub in_frame: AtomicBool,
     /// True once the game has dropped its end of the link.
     pub is_closed: AtomicBool,
-    born: Instant,
-    /// When the editor was last heard from, in milliseconds since `born`.
+    created: Instant,
+    /// When the editor was last heard from, in milliseconds since `created`.
     heard_ms: AtomicU64,
 }
 
@@ -76,7 +78,7 @@ impl Default for Gate {
             holds: 0.into(),
             in_frame: false.into(),
             is_closed: false.into(),
-            born: Instant::now(),
+            created: Instant::now(),
             heard_ms: 0.into(),
         }
     }
@@ -87,12 +89,12 @@ impl Gate {
     pub const PATIENCE: Duration = Duration::from_secs(3);
 
     pub fn note_heard(&self) {
-        self.heard_ms.store(self.born.elapsed().as_millis() as u64, SeqCst);
+        self.heard_ms.store(self.created.elapsed().as_millis() as u64, SeqCst);
     }
 
     /// How long the editor has said nothing.
     pub fn silence(&self) -> Duration {
-        self.born.elapsed().saturating_sub(Duration::from_millis(self.heard_ms.load(SeqCst)))
+        self.created.elapsed().saturating_sub(Duration::from_millis(self.heard_ms.load(SeqCst)))
     }
 }
 
@@ -118,7 +120,7 @@ impl Drop for GameEnd {
     }
 }
 
-/// A session's revision and its last frame.
+/// Identifies the contents of a history: the session's count of changes to the past, and its last frame.
 type Version = (u64, u64);
 
 fn version(session: &Session) -> Version {
@@ -133,9 +135,9 @@ pub struct GameLink {
     is_held: bool,
     /// While the game is held, the version of the session's history that the game has too. It is `None` after a frame
     /// has failed.
-    shared: Option<Version>,
+    games_version: Option<Version>,
     /// How many rewritten histories the game has yet to adopt. Until it has, its messages are of an old history.
-    awaited: usize,
+    unadopted: usize,
     /// The revision and the moment that the held game was last told to show.
     shown: Option<(u64, Moment)>,
 }
@@ -146,7 +148,7 @@ impl GameLink {
         let (orders, order_inbox) = crossbeam_channel::unbounded();
         let gate = Arc::<Gate>::default();
         let end = GameEnd { ticks: tick_outbox, orders: order_inbox, gate: gate.clone() };
-        (Self { ticks, orders, gate, is_held: false, shared: None, awaited: 0, shown: None }, end)
+        (Self { ticks, orders, gate, is_held: false, games_version: None, unadopted: 0, shown: None }, end)
     }
 
     pub fn is_held(&self) -> bool {
@@ -155,11 +157,11 @@ impl GameLink {
 
     /// Whether the session's history has come to differ from the held game's.
     pub fn is_rewritten(&self, session: &Session) -> bool {
-        self.is_held && self.shared != Some(version(session))
+        self.is_held && self.games_version != Some(version(session))
     }
 
     pub fn order(&self, order: ToGame) {
-        // A game that has gone is noticed by whoever holds the gate.
+        // If the game has gone, the attach server learns that from `Gate::is_closed`.
         let _ = self.orders.send(order);
     }
 
@@ -168,21 +170,21 @@ impl GameLink {
         for tick in self.ticks.try_iter().take(self.ticks.len()) {
             match tick {
                 FromGame::Adopted => {
-                    self.awaited -= 1;
+                    self.unadopted -= 1;
                     continue;
                 }
-                _ if self.awaited > 0 || self.is_rewritten(session) => continue,
+                _ if self.unadopted > 0 || self.is_rewritten(session) => continue,
                 FromGame::Frame(real_dt, keyframe) => session.note_game_frame(real_dt, keyframe),
                 FromGame::Edit(edit) => session.note_game_edit(edit),
                 FromGame::Changed(change) => session.note_game_change(change),
                 FromGame::Failed(real_dt) => {
                     session.note_game_frame(real_dt, None);
                     self.is_held = true;
-                    self.shared = None;
+                    self.games_version = None;
                     continue;
                 }
             }
-            self.shared = Some(version(session));
+            self.games_version = Some(version(session));
         }
     }
 
@@ -197,11 +199,11 @@ impl GameLink {
             std::thread::sleep(Duration::from_micros(500));
         }
         self.is_held = true;
-        self.shared = Some(version(session));
+        self.games_version = Some(version(session));
         self.take_ticks(session);
     }
 
-    /// Has a held game play its next frame, and waits for that. False if it did not come.
+    /// Makes a held game play its next frame, and waits for it. Returns false if no frame came in time.
     pub fn play_one_frame(&mut self, session: &mut Session) -> bool {
         let last = session.history.last();
         let began = Instant::now();
@@ -220,11 +222,12 @@ impl GameLink {
             || self.shown == Some((session.revision, session.moment()))
     }
 
-    /// Has a held game show the session's moment, unless earlier messages are still waiting for it.
+    /// Sends a held game the world that the editor is showing, unless the game is behind with its orders.
     pub fn show(&mut self, session: &mut Session) {
         if !self.is_shown(session) && self.orders.len() < 2 {
             self.shown = Some((session.revision, session.moment()));
             let mut world = session.shown().clone();
+            // Sounds and other effects are played only for a whole frame, and not while stepping through one.
             if session.inside.is_none() {
                 world.output_mut().effects = std::mem::take(&mut session.world.output_mut().effects);
             }
@@ -240,7 +243,7 @@ impl GameLink {
             let [start, recent] = [history.first(), history.last()].map(|frame| history.keyframe(frame));
             Box::new(Rewritten { world: session.world.clone(), journal: history.journal().clone(), start, recent })
         });
-        self.awaited += usize::from(rewritten.is_some());
+        self.unadopted += usize::from(rewritten.is_some());
         self.order(ToGame::Release(self.gate.holds.load(SeqCst), rewritten));
         self.is_held = false;
         self.shown = None;

@@ -1,6 +1,8 @@
-//! The ghost is a second run that the debugger keeps at the same time as the real one, so that the editor can compare
-//! them. It shows the outcome before an edit to the past, in another order, or at another *pace* (other frame lengths).
-//! Times are in `Flicks`, the loop's integer unit.
+//! The *ghost* is a second run that the debugger keeps in step with the real one, and that the editor draws over it,
+//! like the ghost car in a racing game. It shows what happened before the user edited the past, or what would happen
+//! with two calls in the other order, or at another *pace* (other frame lengths, such as 30 fps).
+//!
+//! The ghost has its own history, which is fed the real run's input. Times are in `Flicks`, an integer unit.
 
 use crate::check::OtherPace;
 use crate::debugger::GhostKind;
@@ -32,7 +34,7 @@ pub struct GhostPace {
     /// When each of the real run's frames ends, from `from` on.
     real_ends: Vec<Flicks>,
     /// When each of the ghost's frames ends, from `from` on.
-    own_ends: Vec<Flicks>,
+    ghost_ends: Vec<Flicks>,
     retimer: Retimer,
 }
 
@@ -59,17 +61,17 @@ impl Ghost {
         }
         ghost.history = History::new(&ghost.world, ghost.history.budget());
         let retimer = Retimer::for_game(&ghost.world, history.journal());
-        ghost.pace = Some(GhostPace { other, real_ends: vec![0], own_ends: vec![0], retimer });
+        ghost.pace = Some(GhostPace { other, real_ends: vec![0], ghost_ends: vec![0], retimer });
         Ok(ghost)
     }
 
     /// Moves the ghost to the time of the real run's `frame`. `real` is that run's journal.
     pub fn follow(&mut self, real: &Journal, frame: u64) {
-        let own = if self.pace.is_some() { self.keep_time(real, frame) } else { Some(self.keep_step(real, frame)) };
-        let Some(own) = own.filter(|own| (self.from..=self.ends).contains(own)) else { return };
+        let target = if self.pace.is_some() { self.keep_time(real, frame) } else { Some(self.keep_step(real, frame)) };
+        let Some(target) = target.filter(|target| (self.from..=self.ends).contains(target)) else { return };
         // Landing on a keyframe would draw nothing, so the last frame is always run.
-        let mut land = |to: u64| self.history.seek(&mut self.world, to).is_ok();
-        if self.beside == frame || [own.saturating_sub(1), own].into_iter().all(&mut land) {
+        let mut go_to = |to: u64| self.history.seek(&mut self.world, to).is_ok();
+        if self.beside == frame || [target.saturating_sub(1), target].into_iter().all(&mut go_to) {
             self.beside = frame;
         } else {
             self.ends = self.world.frame();
@@ -81,6 +83,7 @@ impl Ghost {
     fn keep_step(&mut self, real: &Journal, frame: u64) -> u64 {
         while let Some(real_dt) = real.real_dt(self.history.last() + 1) {
             let last = self.history.last();
+            // The ghost may have some of this frame's input already, so only the rest is added.
             for input in inputs(real, last).skip(inputs(self.history.journal(), last).count()) {
                 if self.world.frame() == last {
                     let _ = self.world.apply(input);
@@ -95,7 +98,7 @@ impl Ghost {
     /// For a ghost at another frame rate: runs as far as the real run's `frame`, with that run's input at the same
     /// times. Returns the ghost's nearest frame.
     fn keep_time(&mut self, real: &Journal, frame: u64) -> Option<u64> {
-        /// Two paces drift apart, so there is little to learn from going on.
+        /// Runs at two frame rates drift apart anyway, so there is little to learn from following for longer.
         const LONGEST: Flicks = 30 * SECOND;
         let pace = self.pace.as_mut()?;
         let clock = self.world.clock();
@@ -105,32 +108,33 @@ impl Ghost {
             pace.real_ends.push(pace.real_ends.last()? + clock.clamp(dt));
         }
         let target = Some(pace.real_ends[index]).filter(|target| *target <= LONGEST)?;
-        while *pace.own_ends.last()? < target && self.history.last() < self.ends {
-            let now = *pace.own_ends.last()?;
+        while *pace.ghost_ends.last()? < target && self.history.last() < self.ends {
+            let now = *pace.ghost_ends.last()?;
             let last = self.history.last();
-            let dt = *pace.other.dts.get(pace.own_ends.len() - 1).or(pace.other.dts.last())?;
+            // Once the listed dts run out, the last one repeats.
+            let dt = *pace.other.dts.get(pace.ghost_ends.len() - 1).or(pace.other.dts.last())?;
             self.history.seek(&mut self.world, last).ok()?;
             for edit in pace.retimer.next_frame(real, dt) {
                 let _ = self.history.edit(&mut self.world, edit);
             }
             self.history.extend(dt);
             // A frame of no length still has to count, or this loop would never end.
-            pace.own_ends.push(now + clock.clamp(dt).max(1));
+            pace.ghost_ends.push(now + clock.clamp(dt).max(1));
             if self.history.replay(&mut self.world, None).is_err() {
                 self.ends = last;
             }
         }
-        let after = pace.own_ends.partition_point(|end| *end < target);
+        let after = pace.ghost_ends.partition_point(|end| *end < target);
         let nearest = (after.saturating_sub(1)..=after)
-            .min_by_key(|at| pace.own_ends.get(*at).map_or(Flicks::MAX, |end| (end - target).abs()))?;
+            .min_by_key(|at| pace.ghost_ends.get(*at).map_or(Flicks::MAX, |end| (end - target).abs()))?;
         Some(self.from + nearest as u64)
     }
 
     /// Converts a frame of the ghost to a frame of the real run, with a fraction. `None` past the frames followed so
     /// far.
-    pub fn among_real_frames(&self, own: f64) -> Option<f64> {
-        let Some(pace) = &self.pace else { return Some(own) };
-        let end = *pace.own_ends.get((own as u64).checked_sub(self.from)? as usize)?;
+    pub fn among_real_frames(&self, ghost_frame: f64) -> Option<f64> {
+        let Some(pace) = &self.pace else { return Some(ghost_frame) };
+        let end = *pace.ghost_ends.get((ghost_frame as u64).checked_sub(self.from)? as usize)?;
         let after = pace.real_ends.partition_point(|real| *real < end).max(1);
         let earlier = pace.real_ends[after - 1];
         let later = *pace.real_ends.get(after)?;

@@ -1,6 +1,9 @@
-//! The `Host` starts the simulation thread, and passes commands and news (snapshots and events) between it and the
-//! editor or the attach server. It keeps its own copy of the history and a watchdog, so that a hang in game code can be
-//! named and saved.
+//! `Host`, the handle on the simulation thread, which runs the game for the debugger. It starts that thread, passes it
+//! the editor's commands, and passes *news* (snapshots and events) back. The editor owns it directly, or through the
+//! attach server if the game is in another process.
+//!
+//! Game code may hang that thread. So the host keeps a watchdog and its own copy of the history, with which it can
+//! still name the code that hangs, and save a recording that leads up to it.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
@@ -19,7 +22,7 @@ use crate::scene::Scene;
 use crate::sim::CurrentCall;
 use crate::threads;
 
-/// What a run is a run of.
+/// What the debugger is running.
 pub enum RunOf {
     /// A file that the editor has opened. New frames are live play.
     Document,
@@ -38,7 +41,7 @@ pub struct Host {
     scene: Arc<Scene>,
     /// A copy of the thread's history, which can be saved even while game code hangs that thread.
     history: History,
-    /// If the history has changed since the window was last told, the last frame whose dt the window still has right.
+    /// If the history has changed since the window was last told, the frame after which the window's dts are stale.
     unreported_after: Option<u64>,
     /// How many commands have been sent to the thread.
     sent: u64,
@@ -50,8 +53,8 @@ pub struct Host {
 }
 
 impl Host {
-    /// Starts at `world`, a keyframe of `history`: paused, or in step with what it is a run of. `wake` is called when
-    /// there is news.
+    /// Starts the thread at `world`, a keyframe (a stored copy of the game) of `history`. A document starts paused,
+    /// whereas a game or a playback is followed from where it is. `wake` is called when there is news.
     pub fn start(
         scene: Arc<Scene>,
         (world, history): (Simulation, History),
@@ -74,13 +77,13 @@ impl Host {
             heartbeat: heartbeat.clone(),
             workers_finished,
         };
-        let own_scene = scene.clone();
-        let own_history = history.clone();
-        let own_current_call = current_call.clone();
+        let thread_scene = scene.clone();
+        let thread_history = history.clone();
+        let thread_current_call = current_call.clone();
         let options = options.clone();
         let thread = threads::builder("simulation").spawn(move || {
-            let session = Session::new(world, own_history, own_current_call, channels.outbox.clone(), finished);
-            SimulationThread::new(channels, session, own_scene, options, run_of).run();
+            let session = Session::new(world, thread_history, thread_current_call, channels.outbox.clone(), finished);
+            SimulationThread::new(channels, session, thread_scene, options, run_of).run();
         });
         thread.map_err(|cause| Error::game(format!("cannot start a thread: {cause}")))?;
         let watchdog = Watchdog::new(current_call, heartbeat);

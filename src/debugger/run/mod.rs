@@ -1,5 +1,8 @@
-//! The simulation thread and its state: running, stepping, seeking, breakpoints, and following an attached game. The
-//! editor starts it through `Host`.
+//! The part of the debugger that moves through a game's timeline: running, stepping, seeking and breakpoints.
+//!
+//! The editor starts a `host`, which spawns the simulation `thread`. That owns the `session` (the game and its
+//! history), and times frames with the `pacer`. `trace` finds where steps stop, `ghost` is a second run to compare
+//! with, `game_link` follows a game that runs in its own loop, and `watchdog` notices hangs.
 
 mod background_jobs;
 pub mod breakpoints;

@@ -1,9 +1,11 @@
-//! The session is a world (a copy of the game), its history, and the moment in them that the editor shows. The
-//! simulation thread owns it, and calls it to run, seek, step and edit. The history holds each frame's dt and edits,
-//! and *keyframes*: copies of the world from which a replay can start.
+//! The debugger's `Session`: a world (a copy of the game), its history, and the *moment* on the timeline that the
+//! editor shows. The simulation thread owns it, and calls it to run, seek, step and edit. The history holds each
+//! frame's dt and edits (input, and changes from outside), and *keyframes*: copies of the world from which a replay can
+//! start.
 //!
-//! The world itself only ever stands between frames. A moment inside a frame is a copy that was stopped after some of
-//! the frame's calls, so stepping cannot change what the game does.
+//! A frame is a sequence of *calls*, each one run of an entity's, a task's or a system's code. The world itself only
+//! ever stands between frames. A moment inside a frame is a copy that was stopped after some of the frame's calls, so
+//! stepping cannot change what the game does.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -44,13 +46,14 @@ pub struct Session {
     /// The earliest frame whose state those changes may have altered. The snapshot builder takes it, to drop its stale
     /// samples.
     pub altered_from: Option<u64>,
-    /// The rate of new frames, where it is not the scene's.
+    /// The rate of new frames, if the user has overridden the scene's.
     pub fps: Option<f64>,
-    /// The cached trace of the next frame, or of the frame that has just run.
+    /// The cached list of the calls of the next frame, or of the frame that has just run.
     trace: Option<Arc<Trace>>,
     /// The last frame, while it has a dt but has never run to its end. Its first whole run is live play.
     unplayed: Option<u64>,
-    /// Whether new frames are live play. Those of an attached game's copy and those of a bot are replays.
+    /// Whether new frames are live play, which may touch files and the network. Those of an attached game's copy, and
+    /// those of the bot (which plays with random input), are sandboxed replays.
     pub plays_live: bool,
     /// False if only an attached game can add frames, since it could not take over those that were run here.
     pub adds_frames: bool,
@@ -62,7 +65,8 @@ pub struct Session {
     late_releases: BTreeSet<Name>,
     /// The frames after which a change was made here, and not by the game's own program.
     changed_after: BTreeSet<u64>,
-    /// The result of `keyframes_held` when the host was last sent a copy of the history.
+    /// The result of `keyframes_summary` when the `Host` (the editor's handle on this thread) was last sent the
+    /// history.
     keyframes_sent: (u64, usize, u64),
     outbox: Outbox,
     /// A panel's worker signals this when it has a result, which wakes the simulation thread.
@@ -219,7 +223,7 @@ impl Session {
         false
     }
 
-    /// Draws the state as it stands, where no frame has run to draw it.
+    /// Draws the present state, for when no frame has just run to draw it.
     pub fn redraw(&mut self) {
         let output = self.world.output_mut();
         output.debug.shapes.clear();
@@ -239,18 +243,19 @@ impl Session {
 
     /// Goes some of the way to `target`, running new frames if it lies past the last. True once there is no more to do.
     pub fn approach(&mut self, target: Moment) -> bool {
-        /// So that the thread takes commands and sends snapshots during a long seek.
+        /// This is small, so that the thread still takes commands and sends snapshots during a long seek.
         const FRAMES_AT_A_TIME: u64 = 30;
         let furthest = Moment::end_of(if self.adds_frames { u64::MAX } else { self.history.last() });
         let target = target.clamp(Moment::end_of(self.history.first()), furthest);
         if target.frame != self.world.frame() {
             self.inside = None;
             self.fault = None;
-            // The last frame is always run, for its drawing and its costs.
+            // The seek stops one frame short, and that frame is run here, for its drawing and its costs. Nor may the
+            // seek replay a frame that has yet to be played live.
             let last_played = self.unplayed.map_or(u64::MAX, |unplayed| unplayed - 1).min(self.history.last());
             let before = target.frame.saturating_sub(1).min(last_played).max(self.history.first());
             let keyframe = self.history.keyframe_for(before);
-            let from = Some(self.world.frame()).filter(|now| (keyframe..=before).contains(now)).unwrap_or(keyframe);
+            let from = if (keyframe..=before).contains(&self.world.frame()) { self.world.frame() } else { keyframe };
             let outcome = self.history.seek(&mut self.world, before.min(from + FRAMES_AT_A_TIME));
             if !self.check_outcome(outcome) {
                 return true;
@@ -272,7 +277,7 @@ impl Session {
         while !self.approach(target) {}
     }
 
-    /// Goes as far into the next frame as `target` is into its own.
+    /// Steps into the next frame, by as many calls and script lines as `target` has.
     fn enter(&mut self, target: Moment) {
         self.inside = None;
         if !target.is_inside_a_frame() {
@@ -309,18 +314,20 @@ impl Session {
     /// The trace of the next frame. That frame is added to the history if it is new.
     fn trace_ahead(&mut self) -> Arc<Trace> {
         self.plan_frame(self.steady_dt());
-        // Tracing a large game takes seconds, and would pass for a call that is stuck if only its task were named.
+        // Tracing a large game takes seconds. Unless it sees the entities go by, the watchdog takes that for one hung
+        // task.
         self.world.output().current_call.as_ref().inspect(|current_call| current_call.set_names_entities(true));
         let known = self.trace.take().filter(|trace| trace.frame == self.world.frame() + 1);
         self.trace.insert(known.unwrap_or_else(|| Arc::new(Trace::of(&self.history, &self.world)))).clone()
     }
 
+    /// Moves to the nearest moment in `direction` at which a step of `unit` stops.
     pub fn step(&mut self, unit: Unit, direction: Direction) {
-        /// How far to look for a fixed step.
+        /// How many frames to search, since a frame may have no fixed step or script line to stop at.
         const MOST_FRAMES: u64 = 120;
         let origin = self.moment();
-        let behind = origin.shown_frame().checked_sub(1).filter(|frame| *frame >= self.history.first());
-        match (direction, behind) {
+        let previous_frame = origin.shown_frame().checked_sub(1).filter(|frame| *frame >= self.history.first());
+        match (direction, previous_frame) {
             _ if unit == Unit::Line && self.world.outline().scripts().next().is_none() => {
                 self.outbox.tell(Event::Note("Only scripts can be stepped by line, and this game has none.".into()));
             }
@@ -362,17 +369,17 @@ impl Session {
     }
 
     /// The edits after `frame` if the editor made any of them, and otherwise none.
-    pub fn own_edits(&self, frame: u64) -> &[Edit] {
+    pub fn edits_if_changed_here(&self, frame: u64) -> &[Edit] {
         if self.changed_after.contains(&frame) { self.history.journal().edits(frame) } else { &[] }
     }
 
     /// Whether the editor has changed anything but input after `frame`.
     pub fn was_edited_after(&self, frame: u64) -> bool {
-        self.own_edits(frame).iter().any(|edit| !edit.is_input())
+        self.edits_if_changed_here(frame).iter().any(|edit| !edit.is_input())
     }
 
     /// A copy of the world with the edits made.
-    pub fn tried(&self, edits: &[Edit]) -> Result<Simulation> {
+    pub fn copy_with_edits(&self, edits: &[Edit]) -> Result<Simulation> {
         let mut trial = self.world.clone();
         edits.iter().try_for_each(|edit| trial.apply(edit)).map(|()| trial)
     }
@@ -381,7 +388,7 @@ impl Session {
     pub fn note_game_frame(&mut self, real_dt: Flicks, keyframe: Option<CopyOfGame>) {
         self.history.extend(real_dt);
         self.outbox.send(Message::Extended(real_dt));
-        // It was traced before it had been played, and so seemed to have no calls.
+        // A trace of this frame from before the game played it is empty, and so is dropped.
         self.trace.take_if(|trace| trace.frame == self.history.last());
         if let Some(keyframe) = keyframe {
             self.history.add_keyframe(&keyframe(), self.world.frame());
@@ -405,11 +412,11 @@ impl Session {
         self.outbox.tell(Event::Changed(last, change));
     }
 
-    /// Makes all of the edits or none, before the frame that is under way. With frames recorded after it, this is a
-    /// what-if, and the run as it went stays as a ghost.
+    /// Makes all of the edits or none, before the frame that is under way. If frames are recorded after it, the old
+    /// outcome is kept as a ghost, so that the user can compare the two.
     pub fn edit(&mut self, edits: &[Edit]) -> Result<()> {
         let moment = self.moment();
-        let trial = self.tried(edits)?;
+        let trial = self.copy_with_edits(edits)?;
         self.keep_ghost(moment.frame);
         self.world.replace(trial);
         for edit in edits {
@@ -436,9 +443,9 @@ impl Session {
         }
     }
 
-    /// Takes edits out of the past, or puts them back if `present`. The caller must then seek to the moment that it
-    /// wants.
-    pub fn rewrite(&mut self, edits: &[(u64, Edit)], present: bool) {
+    /// Undoes edits by taking them out of the history, or redoes them if `reinstates`. Each comes with the frame that
+    /// it follows. The caller must then seek to the moment that it wants.
+    pub fn rewrite(&mut self, edits: &[(u64, Edit)], reinstates: bool) {
         let first = self.history.first();
         let last = self.history.last();
         if edits.iter().any(|(frame, _)| *frame < first) {
@@ -446,13 +453,14 @@ impl Session {
             return self.outbox.tell(Event::Warning(text.into()));
         }
         for (frame, edit) in edits {
-            if present {
+            if reinstates {
                 self.history.note_edit(last.min(*frame), edit.clone());
             } else {
                 self.history.remove_edit(last.min(*frame), edit);
             }
         }
         let earliest = edits.iter().map(|(frame, _)| *frame).fold(last, u64::min);
+        // A preview is now out of date, and so is a ghost that shared the rewritten frames with the real run.
         self.ghost
             .take_if(|ghost| ghost.kind == GhostKind::Preview || (ghost.pace.is_none() && ghost.from >= earliest));
         self.note_revision(earliest);
@@ -463,7 +471,8 @@ impl Session {
         }
     }
 
-    /// Replaces the frames after the start of the bot's `play` with that play.
+    /// Replaces the frames after `play.first` with the input that the bot gave, so that the user can watch its bug
+    /// happen.
     pub fn adopt(&mut self, play: &BotPlay) -> Result<()> {
         if play.first < self.history.first() {
             return Err(Error::input("the history no longer reaches back to where the bot began; explore again"));
@@ -473,7 +482,7 @@ impl Session {
         let plays_live = std::mem::replace(&mut self.plays_live, false);
         let mut inputs = play.inputs.iter().peekable();
         while self.world.frame() < play.last {
-            while let Some((_, name, position)) = inputs.next_if(|input| input.0 <= self.world.frame()) {
+            while let Some((_, name, position)) = inputs.next_if(|(frame, ..)| *frame <= self.world.frame()) {
                 self.input(crate::engine::action(name, *position));
             }
             if !self.run_frame(steady_dt(self.world.clock().fps, self.world.frame() + 1), None) {
@@ -525,21 +534,21 @@ impl Session {
     }
 
     /// The first frame, the number of keyframes and the last keyframe: enough to tell when the keyframes have changed.
-    fn keyframes_held(&self) -> (u64, usize, u64) {
+    fn keyframes_summary(&self) -> (u64, usize, u64) {
         (self.history.first(), self.history.keyframes().count(), self.history.keyframe_for(u64::MAX))
     }
 
     /// Sends the host a new copy of the history if the keyframes have changed. A stale copy would keep keyframes in
     /// memory that the budget has dropped.
     fn send_history_if_thinned(&mut self) {
-        if self.keyframes_sent != self.keyframes_held() {
+        if self.keyframes_sent != self.keyframes_summary() {
             self.send_history();
         }
     }
 
     /// Sends the host a copy of the history.
     fn send_history(&mut self) {
-        self.keyframes_sent = self.keyframes_held();
+        self.keyframes_sent = self.keyframes_summary();
         self.outbox.send(Message::History(Box::new(self.history.clone())));
     }
 }

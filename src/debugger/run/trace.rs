@@ -1,5 +1,6 @@
-//! Traces the calls of one frame (each run of a task's, a system's or an entity's code), and finds the moments among
-//! them at which a step of the debugger stops. The session uses it for stepping, and the Frame panel for its table.
+//! Lists the *calls* of one frame (each run of a task's, a system's or an entity's code) by replaying it, and finds
+//! where among them a debugger step stops: after the next call, task, fixed step or script line. A stop is a `Moment`,
+//! which is a frame and a position among its calls. The editor's Frame panel shows the same list.
 
 use crate::debugger::{Direction, Moment, Unit};
 use crate::engine::{History, Simulation};
@@ -11,6 +12,7 @@ pub struct Trace {
     /// The frame's calls in order. If the frame fails, these are the calls before the one that fails.
     pub calls: Vec<Call>,
     fails: bool,
+    /// Whether the accumulator fills up in this frame, so that a fixed step is due even if it calls no game code.
     has_fixed_step: bool,
 }
 
@@ -25,7 +27,7 @@ impl Trace {
         Self { frame, calls, fails: outcome.is_err(), has_fixed_step }
     }
 
-    /// The moment once so many calls have been made. After the last, that is the frame's end.
+    /// The moment once `calls` calls have been made. After the last, that is the frame's end.
     pub fn moment(&self, calls: usize) -> Moment {
         if calls >= self.calls.len() && !self.fails {
             return Moment::end_of(self.frame);
@@ -34,7 +36,7 @@ impl Trace {
     }
 
     /// The nearest moment from `origin` at which a step by line stops: before a line of a script, or after its last.
-    /// Each call that is looked into takes a replay.
+    /// Finding the lines of a call takes a replay, so calls are examined lazily.
     pub fn line_stop(
         &self,
         history: &History,
@@ -43,6 +45,7 @@ impl Trace {
         direction: Direction,
     ) -> Option<Moment> {
         let outline = before.outline();
+        // Rendering runs the scripts' `draw`. The index past the last call is the call that fails, if one does.
         let has_lines = |index: &usize| {
             let is_scripted = |call: &Call| outline.scripts().any(|(kind, _)| *kind == call.actor().kind);
             self.calls
@@ -50,7 +53,9 @@ impl Trace {
                 .map_or(self.fails, |call| is_scripted(call) || call.builtin() == Some(Builtin::Render))
         };
         let stops = |index: usize| {
-            let last = history.view_at_line(before, index, usize::MAX).1.latest.filter(|last| last.call == index);
+            // Running the call to its end tells how many lines it visits.
+            let (_, line_stepper) = history.view_at_line(before, index, usize::MAX);
+            let last = line_stepper.latest.filter(|last| last.call == index);
             let lines = (1..=last.map_or(0, |last| last.nth))
                 .map(move |lines| Moment { lines, ..Moment::before_call(self.frame, index) });
             lines.chain(last.filter(|_| index < self.calls.len()).map(|_| self.moment(index + 1)))
@@ -70,6 +75,7 @@ impl Trace {
     /// Where steps of `unit` stop, in order.
     pub fn stops(&self, unit: Unit) -> Vec<Moment> {
         let count = self.calls.len();
+        // In these closures, `made` is how many calls have been made so far.
         let at_an_end = |made: usize| made == 0 || made == count;
         let ends_a_step = |made: usize| {
             let step = made.checked_sub(1).and_then(|last| self.calls[last].step);
@@ -83,7 +89,7 @@ impl Trace {
         };
         let mut stops: Vec<usize> = (0..=count).filter(stops_at).collect();
         if stops.is_empty() && self.has_fixed_step {
-            // The step called nobody, so it is over once the accumulator has run.
+            // The fixed step ran no game code, so the stop is just after the built-in task that drives the steps.
             let accumulator = self.calls.iter().find(|call| call.builtin() == Some(Builtin::FixedUpdate));
             stops.extend(accumulator.map(|call| call.index + 1));
         }

@@ -1,5 +1,8 @@
-//! Notices game code that hangs the simulation thread, and names the task or entity whose code it is. `Host` polls it
-//! from outside that thread.
+//! Notices game code that hangs the debugger's simulation thread, as an endless loop in an `update` does, and names the
+//! task or entity whose code it is, so that the editor can say more than "not responding".
+//!
+//! The game's loop writes who is running to a shared `CurrentCall`. The `Host` polls that from outside the thread, and
+//! a call that stays the same for two seconds is reported as stuck.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -20,7 +23,7 @@ pub struct Stuck {
     pub task: String,
     /// The entity's name. It is empty in a task's own call, and until it is known.
     pub entity: String,
-    /// The entity's kind.
+    /// The entity's type.
     pub kind: String,
     pub seconds: u64,
 }
@@ -28,7 +31,7 @@ pub struct Stuck {
 /// One thread's record of its running call, and how long that has named the same call.
 struct CallTimer {
     current_call: Arc<CurrentCall>,
-    /// The task, the entity and the entity's kind.
+    /// The task, the entity and the entity's type.
     names: [String; 3],
     since: Instant,
 }
@@ -60,8 +63,8 @@ pub struct Watchdog {
     /// A counter that the simulation thread raises with every piece of work.
     heartbeat: Arc<AtomicU64>,
     last_heartbeat: u64,
-    /// In a large game the simulation thread names only tasks. This is a replay of the same frames on another thread,
-    /// which names entities too.
+    /// To save time in a large game, the simulation thread records only the running task, and not the entity. After a
+    /// hang, this watches a replay of the same frames on another thread, which records entities too.
     rerun: Option<CallTimer>,
 }
 
@@ -95,15 +98,15 @@ impl Watchdog {
 /// running call.
 fn rerun(history: History) -> Arc<CurrentCall> {
     let current_call = Arc::<CurrentCall>::default();
-    let own = current_call.clone();
+    let for_thread = current_call.clone();
     // Without the thread, the call is still named by its task.
     let _ = threads::builder("rerun").spawn(move || {
         let _ = guarded(|| {
             let Ok(mut world) = history.world_at(history.keyframe_for(u64::MAX)) else { return };
-            let watch = Arc::downgrade(&own);
-            world.output_mut().current_call = Some(own);
+            let watch = Arc::downgrade(&for_thread);
+            world.output_mut().current_call = Some(for_thread);
             world.set_drawing(true);
-            // The world's own reference is the last once the watchdog has let go.
+            // The replay ends once the watchdog has dropped its reference, which leaves only the world's.
             while watch.strong_count() > 1 && history.journal().replay(&mut world, None) == Ok(true) {}
             watch.upgrade().inspect(|current_call| current_call.clear());
         });

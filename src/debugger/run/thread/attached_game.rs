@@ -1,6 +1,9 @@
-//! The simulation thread's handling of an attached game, which runs in its own loop. While that game runs by itself,
-//! the thread follows it by replay. When the user pauses or rewinds, the thread *holds* the game still and tells it
-//! what to show, and it *releases* the game to let it run again.
+//! The debugger's handling of an attached game, which runs in its own loop and window. While that game runs by itself,
+//! the simulation thread follows it by replaying its dts and input on a copy (the `session`). When the user pauses or
+//! rewinds, the thread *holds* the game still and tells it what to show, and it *releases* the game to let it run
+//! again.
+//!
+//! The game may also send a copy of its state now and then. Those are the history's keyframes.
 
 use super::{Mode, SimulationThread};
 use crate::debugger::Moment;
@@ -25,13 +28,13 @@ impl SimulationThread {
         if is_running || matches!(self.mode, Mode::Paused) {
             game_link.show(&mut self.session);
         }
-        if is_running && game_link.is_held() && self.session.recorded_dt().is_none() && self.show_ends.is_none() {
+        if is_running && game_link.is_held() && self.session.recorded_dt().is_none() && self.comparison_ends.is_none() {
             game_link.release(&self.session);
         }
     }
 
-    /// If `target` lies past the last frame, and only the attached game can add frames, has it play one. True if it
-    /// did.
+    /// If `target` lies past the last frame, and only the attached game can add frames, makes it play one. Returns
+    /// whether it did.
     pub(super) fn fetch_frame_for(&mut self, target: Moment) -> bool {
         let is_needed = !self.session.adds_frames && target.shown_frame() > self.session.history.last();
         is_needed && self.game_link.as_mut().is_some_and(|game_link| game_link.play_one_frame(&mut self.session))
@@ -64,8 +67,8 @@ impl SimulationThread {
         }
     }
 
-    /// Deals with a replayed frame that has just failed, if an attached game has played that frame without fault. The
-    /// fault is then the replay's, and must not stop the game. False in any other case.
+    /// Handles a replayed frame that has just failed, and returns whether the run can go on. It can if an attached game
+    /// has played that frame without fault, since the fault is then the replay's, and must not stop the game.
     pub(super) fn let_the_game_run_on(&mut self, real_dt: Flicks) -> bool {
         let Some(game_link) = &mut self.game_link else { return false };
         if !matches!(self.mode, Mode::Running(..)) || game_link.is_rewritten(&self.session) {
@@ -84,8 +87,8 @@ impl SimulationThread {
         true
     }
 
-    /// Replays a frame that an attached game has run, or jumps if it has fallen behind and no breakpoint could be
-    /// missed.
+    /// Replays a frame that an attached game has run, or jumps ahead if the replay is far behind and no breakpoint
+    /// could be missed. Only breakpoint hits after `since` count.
     pub(super) fn follow(&mut self, since: Moment) {
         const FURTHEST_BEHIND: u64 = 200;
         let now = self.session.world.frame();
@@ -101,9 +104,11 @@ impl SimulationThread {
         if last - now > FURTHEST_BEHIND && self.active.is_empty() && self.session.fault.is_none() {
             self.session.approach(Moment::end_of(last));
         } else if now < last {
+            // The frame is recorded, so the dt given here is not used.
             self.run_frame(since, 0);
         }
         let Session { world, history, .. } = &mut self.session;
+        // At a keyframe the replay takes over the game's own state, in case the two have drifted apart.
         if world.frame() > now && history.keyframe_for(world.frame()) == world.frame() {
             let _ = history.reload(world, world.frame());
         }

@@ -1,5 +1,9 @@
 //! Carries out the editor's commands on the simulation thread, whose loop calls `carry_out` for each. Most act on the
-//! session, which is the game, its history and the moment shown.
+//! session, which is the game, its history and the *moment* (the point on the timeline) that is shown. A slow command,
+//! such as a seek, only sets the thread's `Mode`, and the loop then does the work a frame at a time.
+//!
+//! A *ghost* is a second run that is drawn over the real one. With a `game_link`, the editor is attached to a game that
+//! runs in its own loop, which is *held* while the editor has paused it.
 
 use std::sync::atomic::Ordering;
 
@@ -14,6 +18,7 @@ use crate::error::{Error, Result};
 use crate::scene::Edit;
 use crate::sim::{Flicks, SECOND};
 
+/// The dt of `Command::LongFrame`, with which the user tests how the game copes with a hitch.
 const LONG_FRAME: Flicks = SECOND / 4;
 
 impl SimulationThread {
@@ -55,7 +60,7 @@ impl SimulationThread {
         match command {
             Command::Run => {
                 self.mode = Mode::Running(moment, Pacer::default());
-                self.show_ends = None;
+                self.comparison_ends = None;
             }
             Command::Pause => self.pause(),
             Command::Step(unit, direction) => {
@@ -66,7 +71,7 @@ impl SimulationThread {
                 self.session.step(unit, direction);
             }
             Command::Seek(target) => {
-                // A check may have looked further than the run has come.
+                // A background check may have found a bug past the last recorded frame, and the user can go there too.
                 let furthest = Moment::end_of(self.session.history.last().max(self.panels.checks.furthest()));
                 self.mode = Mode::Seeking { target: target.min(furthest), then_run: false };
             }
@@ -75,7 +80,7 @@ impl SimulationThread {
                 self.mode = Mode::Seeking { target, then_run: false };
             }
             Command::RunToHit(_) if self.active.is_empty() => self.note("No breakpoint is set."),
-            // The way to a hit in an attached game may take the player's input.
+            // An attached game runs at normal speed, since reaching the hit may take the player's input.
             Command::RunToHit(Direction::Forward) if self.game_link.is_some() => {
                 self.mode = Mode::Running(moment, Pacer::default());
             }
@@ -93,6 +98,8 @@ impl SimulationThread {
             Command::Input(action) => self.session.input(action),
             Command::Change(change) => self.change(change)?,
             Command::FillIn(change) => {
+                // The edits are alternatives: the first that can be completed is made, or else the last error is
+                // reported.
                 let tried = change.edits.iter().map(|edit| defaults::filled_in(&self.session.world, edit.clone()));
                 let edits = tried.reduce(Result::or).transpose()?.into_iter().collect();
                 self.change(EditGroup { edits, ..change })?;
@@ -110,11 +117,10 @@ impl SimulationThread {
                 self.session.ghost = Some(Ghost::at_pace(&self.session.history, pace)?);
                 self.panels.forget_ghost();
                 self.mode = Mode::Running(self.session.moment(), Pacer::default());
-                self.show_ends = Some(last);
+                self.comparison_ends = Some(last);
             }
             Command::DropGhost => self.session.ghost = None,
-            Command::Check => self.panels.checks.ask(false),
-            Command::Explore => self.panels.checks.ask(true),
+            Command::Check | Command::Explore => self.panels.checks.ask(matches!(command, Command::Explore)),
             Command::Adopt(number) => {
                 let Some(play) = self.panels.checks.finding(number)?.bot.clone() else { return Ok(()) };
                 self.mode = Mode::Paused;
@@ -141,21 +147,25 @@ impl SimulationThread {
         Ok(())
     }
 
-    /// The edits that reset the declared states of the scripted kinds which `change` alters, if no frame has run yet.
-    /// The new code's `defaults` then fill them in, as they would when the scene is loaded.
+    /// If `change` edits a script before any frame has run, returns the edits that reset that script's entities and
+    /// tasks to the states that the scene declares. The new script's `defaults` then fill those in, as on loading the
+    /// scene.
     fn fresh_states(&self, change: &EditGroup) -> Vec<Edit> {
         let world = &self.session.world;
         let is_changed = |kind: &crate::value::Name| {
-            let changes_it = |edit: &Edit| {
-                matches!(edit, Edit::SetScript { kind: own, .. } if own == kind) || matches!(edit, Edit::SetHelpers(_))
+            let changes_it = |edit: &Edit| match edit {
+                Edit::SetScript { kind: edited, .. } => edited == kind,
+                other => matches!(other, Edit::SetHelpers(_)),
             };
             self.scene.about.scripts.contains_key(kind) && change.edits.iter().any(changes_it)
         };
         if change.scope != EditScope::RunAndScene || world.frame() > 0 {
             return Vec::new();
         }
+        // An entity that is declared with a count exists only as `name#1`, `name#2` and so on.
         let is_there = |name: &str| world.resolve(name).or_else(|_| world.resolve(&format!("{name}#1"))).is_ok();
         let restated = self.scene.setup.declared().filter(|(name, kind, _)| is_changed(kind) && is_there(name));
+        // The empty path stands for the whole state.
         restated
             .map(|(name, _, state)| Edit::SetField { name: name.clone(), path: "".into(), value: state.clone() })
             .collect()
@@ -164,7 +174,8 @@ impl SimulationThread {
     /// Makes a group of edits in the session, or sends it to the attached game if that is running.
     fn change(&mut self, mut change: EditGroup) -> Result<()> {
         if let Some(game_link) = self.game_link.as_ref().filter(|game_link| !game_link.is_held()) {
-            return self.session.tried(&change.edits).map(|_| game_link.order(ToGame::Change(change)));
+            // The edits are tried on a copy first, so that the game is not sent any that fail.
+            return self.session.copy_with_edits(&change.edits).map(|_| game_link.order(ToGame::Change(change)));
         }
         change.edits.extend(self.fresh_states(&change));
         self.session.edit(&change.edits)?;

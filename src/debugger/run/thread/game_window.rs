@@ -1,5 +1,7 @@
-//! Under the command `play`, a recording is shown in the game's own window. Here the simulation thread has that window
-//! show the moment that the editor stands at, of the real run or of the ghost (a second run that is compared with it).
+//! Keeps the game's own window in step with the editor. The command `play` shows a recording in that window, with the
+//! game's real graphics, and an attached editor can pause and scrub it. Here the debugger's simulation thread sends the
+//! window a copy of the game whenever the editor's position changes. The user may choose to see the *ghost* there
+//! instead, which is a second run with another outcome.
 
 use super::{Mode, SimulationThread};
 use crate::debugger::{GhostKind, Moment};
@@ -11,9 +13,10 @@ pub struct GameWindow {
     shown: Option<Shown>,
 }
 
-/// What a window was last given.
+/// What the window was last given, so that the same state is not sent twice.
 #[derive(Clone, Copy, PartialEq)]
 struct Shown {
+    /// The session's count of changes to the past.
     revision: u64,
     moment: Moment,
     /// If it was a ghost: its kind, and the frame that it began at.
@@ -43,10 +46,11 @@ impl SimulationThread {
             _ => return,
         };
         window.steering.report(moment.shown_frame(), matches!(self.mode, Mode::Paused));
+        // The ghost is shown only if it has kept up with the real run's frame.
         let ghost =
             session.ghost.as_mut().filter(|ghost| self.panels.view.plays_the_ghost && ghost.beside == moment.frame);
-        let of_ghost = ghost.as_ref().map(|ghost| (ghost.kind, ghost.from));
-        let wanted = Some(Shown { revision: session.revision, moment, ghost: of_ghost });
+        let ghost_key = ghost.as_ref().map(|ghost| (ghost.kind, ghost.from));
+        let wanted = Some(Shown { revision: session.revision, moment, ghost: ghost_key });
         if is_ready && window.is_open() && std::mem::replace(&mut window.shown, wanted) != wanted {
             let world = match ghost {
                 Some(ghost) => ghost.world.copy_to_show(),

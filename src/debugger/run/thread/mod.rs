@@ -1,6 +1,9 @@
-//! The simulation thread's loop, which `Host` starts. Each time round, it carries out the editor's commands, does one
-//! frame's worth of work on the session (the game and its history), publishes a snapshot, and sleeps until there is
-//! more to do.
+//! The main loop of the simulation thread, which runs the game for the editor so that the window never waits for game
+//! code. Each time round, it carries out the editor's commands, does one frame's worth of work on the session (the game
+//! and its history), publishes a snapshot for the panels, and sleeps until there is more to do.
+//!
+//! A `Moment` is a point on the timeline, which may be inside a frame. An *attached* game runs in its own loop, and
+//! this thread follows it by replay: it is *live* while it runs by itself, and *held* while the editor has paused it.
 
 mod attached_game;
 mod commands;
@@ -20,7 +23,7 @@ use crate::debugger::protocol::news::Outbox;
 use crate::debugger::run::breakpoints::{ActiveBreakpoints, BackwardSearch, Hit, SearchStep};
 use crate::debugger::run::pacer::{Pacer, jittered};
 use crate::debugger::run::session::Session;
-use crate::debugger::{Activity, Breakpoint, Command, Event, GameLink, Moment, Options, RunOf, Snapshot};
+use crate::debugger::{Activity, Breakpoint, Command, Direction, Event, GameLink, Moment, Options, RunOf, Snapshot};
 use crate::error::{Error, Result};
 use crate::scene::Scene;
 use crate::sim::{Flicks, guarded};
@@ -70,13 +73,13 @@ pub struct SimulationThread {
     hit: Option<(Moment, Breakpoint)>,
     /// The last frame of the recording that was opened. The run pauses there once.
     recording_ends: Option<u64>,
-    /// The frame at which `Command::ShowPace` pauses.
-    show_ends: Option<u64>,
+    /// The frame at which to pause, while `Command::ShowPace` plays the run beside one at another frame rate.
+    comparison_ends: Option<u64>,
     panels: SnapshotBuilder,
     has_warned_of_departure: bool,
     /// The link to the attached game, if there is one.
     game_link: Option<GameLink>,
-    /// The playback that this run steers, if there is one.
+    /// The game's own window, if it is playing back a recording under this thread's control.
     window: Option<GameWindow>,
     art: ArtSender,
     /// Why an attached game's frames fail when they are replayed here, once one has.
@@ -107,9 +110,9 @@ impl SimulationThread {
         let mode = if game_link.is_some() {
             Mode::Running(session.moment(), Pacer::default())
         } else if let Some(steering) = steering.as_ref().filter(|_| recording_ends.is_some()) {
-            // A game that has no state to start from builds itself in its first frame, and has nothing to show before
-            // that.
-            let frame = steering.starts_at.max((!abilities.saves_state).into());
+            // A game that cannot load a saved state, as on Bevy, builds itself in frame 1, and has nothing to show
+            // before that.
+            let frame = steering.starts_at.max(u64::from(!abilities.saves_state));
             Mode::Seeking { target: Moment::end_of(frame), then_run: steering.is_running }
         } else {
             Mode::Paused
@@ -127,7 +130,7 @@ impl SimulationThread {
             unreplayable: None,
             hit: None,
             recording_ends,
-            show_ends: None,
+            comparison_ends: None,
             panels: SnapshotBuilder::default(),
             has_warned_of_departure: false,
             handled: 0,
@@ -139,7 +142,7 @@ impl SimulationThread {
 
     /// Runs the loop until the `Host` is dropped.
     pub fn run(mut self) {
-        /// So that a flood of commands cannot hold up frames and snapshots.
+        /// This limit keeps a flood of commands from holding up frames and snapshots.
         const COMMANDS_AT_A_TIME: usize = 256;
         self.guard(|thread| thread.session.redraw());
         loop {
@@ -168,7 +171,7 @@ impl SimulationThread {
         self.channels.heartbeat.fetch_add(1, Ordering::Relaxed);
         self.session.reset_current_call();
         let outcome = guarded(|| work(self));
-        // To pause would stop an attached game, which has done nothing wrong on its own thread.
+        // A panic pauses the run, unless that would stop a live game, which has done nothing wrong on its own thread.
         if outcome.is_err() && !self.is_live() {
             self.mode = Mode::Paused;
         }
@@ -195,6 +198,7 @@ impl SimulationThread {
             select.recv(&game_link.ticks);
         }
         match &self.mode {
+            // An arm that does nothing has work waiting, and so does not sleep.
             Mode::Paused if is_shown && self.panels.checks.progress().is_none() => drop(select.ready()),
             Mode::Running(..) if self.is_live() && self.can_follow() => {}
             Mode::Running(_, pacer) if !self.is_live() => {
@@ -257,15 +261,16 @@ impl SimulationThread {
         let pacing = self.options.pacing;
         let now = Instant::now();
         let is_live = self.is_live();
-        // The next frame is the game's to run, once it is released.
-        let is_due_back = self.game_link.is_some() && self.session.recorded_dt().is_none() && self.show_ends.is_none();
+        // At the end of the history, an attached game is about to be released, and runs the next frame itself.
+        let is_at_the_end = self.session.recorded_dt().is_none() && self.comparison_ends.is_none();
         match &mut self.mode {
             Mode::Paused => {}
             &mut Mode::Running(since, _) if is_live => self.follow(since),
-            Mode::Running(..) if is_due_back => {}
+            Mode::Running(..) if is_at_the_end && self.game_link.is_some() => {}
             Mode::Running(_, pacer) if pacer.deadline(dt, pacing).is_some_and(|deadline| now < deadline) => {}
             Mode::Running(since, pacer) => {
                 let costs = self.session.world.output().costs.iter().flatten();
+                // The time of a fixed task is already part of that of the task which drives the fixed steps.
                 let worked = costs.filter(|task| !task.fixed).map(|task| task.cost).sum();
                 let since = *since;
                 let real_dt = pacer.begin(now, dt, worked, pacing);
@@ -277,8 +282,8 @@ impl SimulationThread {
             }
             &mut Mode::RunningToHit(since) => self.run_frame(since, dt),
             &mut Mode::Seeking { target, then_run } => {
-                let needs_more_frames = self.fetch_frame_for(target);
-                if self.session.approach(target) && !needs_more_frames {
+                let has_fetched_a_frame = self.fetch_frame_for(target);
+                if self.session.approach(target) && !has_fetched_a_frame {
                     let runs = then_run && self.session.fault.is_none();
                     self.mode = if runs { Mode::Running(target, Pacer::default()) } else { Mode::Paused };
                 }
@@ -309,9 +314,9 @@ impl SimulationThread {
         }
         self.panels.note_frame(&mut self.session);
         let Session { world, history, .. } = &mut self.session;
-        if let Some(hit) = self.active.hit(world, history, &frame_watch, |moment| moment > since, false) {
+        if let Some(hit) = self.active.hit(world, history, &frame_watch, since, Direction::Forward) {
             self.stop_at(hit);
-        } else if self.show_ends.take_if(|last| *last <= frame).is_some() {
+        } else if self.comparison_ends.take_if(|last| *last <= frame).is_some() {
             self.mode = Mode::Paused;
         } else if self.recording_ends.take_if(|last| *last == frame).is_some() {
             self.mode = Mode::Paused;
@@ -332,14 +337,15 @@ impl SimulationThread {
             Mode::Running(..) => (Activity::Running, 7),
             _ => (Activity::Seeking, 60),
         };
-        // A snapshot is passed over only if another is sure to follow soon.
+        // A snapshot is skipped only if another is sure to follow soon. At a low frame rate the next frame may be far
+        // off.
         let gap = Duration::from_millis(least_gap_ms);
-        let wakes = match &self.mode {
+        let next_due = match &self.mode {
             Mode::Running(_, pacer) => pacer.deadline(self.next_dt(), self.options.pacing),
             _ => None,
         };
         if self.published.elapsed() < gap
-            && (self.is_live() || wakes.is_none_or(|wakes| wakes < self.published + 4 * gap))
+            && (self.is_live() || next_due.is_none_or(|next_due| next_due < self.published + 4 * gap))
         {
             return;
         }
