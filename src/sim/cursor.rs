@@ -1,8 +1,10 @@
-//! Tracks where the running frame is: in which fixed step, task and call, and with which dt. The code in `frame` moves
-//! the cursor, and `Cx` reads it to answer game code. Each frame sets it anew, so it is not saved.
+//! Tracks where the running frame is: in which fixed step, task and call, and with which dt. The frame loop moves the
+//! cursor. `Cx`, the context that game code is given, reads it to answer questions such as `cx.dt()`, and an error
+//! reads it to name the code that failed. Each frame sets it anew, so it is not saved.
 //!
-//! A *call* is one run of a task, or of an entity's *hook*, such as `update`. A *tier* is a group of entities that are
-//! updated equally often. Times are in *flicks*, of which a second has 705,600,000.
+//! A *task* is code that the loop runs at a set place in the frame. A *call* is one run of a task, or of an entity's
+//! *hook*, such as `update`. A *tier* is a group of entities that are updated equally often. Times are in *flicks*, of
+//! which a second has 705,600,000.
 
 use super::spec::Hook;
 use super::time::{Due, Flicks, Tier, seconds};
@@ -24,7 +26,7 @@ pub enum ActorRef {
 pub struct Timing {
     pub hook: Hook,
     pub dt: Flicks,
-    /// How many times the `input` task had run at the caller's previous call. Later presses are new to it.
+    /// How many times the `input` task had run at the caller's previous call. `pressed` reports the presses since then.
     pub seen: u64,
 }
 

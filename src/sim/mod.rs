@@ -2,7 +2,7 @@
 //! plays frames with it, and the debugger and `check` replay them.
 //!
 //! A frame is a pure function of a [`World`], a dt and the input queued in it. Nothing here reads a wall clock
-//! (but to time tasks for a watcher), keeps global state, or iterates in hash order.
+//! (except to time tasks and calls for the editor), keeps global state, or iterates in hash order.
 //!
 //! A *kind* is the type of an entity or a task: a Rust struct or a script. A *task* is code that runs at its *sort*, a
 //! number that orders it within the frame. A *hook* is a method that the loop calls, such as `update`, and a *call* is

@@ -1,9 +1,11 @@
 //! Finds the state that running code should see for an id, and reads its fields by name, for Rust and scripted kinds
-//! alike. The typed lookups of `Cx` and the functions for scripts are built on these.
+//! alike. These are the shared internals of `Cx`, the context that game code is given: `cx.get::<Player>(id)` and a
+//! script's `player.x` both come here.
 //!
 //! A *kind* is the type of an entity or a task: a Rust struct or a script. Each kind's states lie in one *column*, at a
-//! *row* each. An entity's *position* is its index in the entity list (the `Roster`). While the entities of a
-//! *double-buffered* kind are being updated, others see a copy of its column from before that pass.
+//! *row* each. An entity's *position* is its index in the entity list (the `Roster`), and a new one *joins* that list
+//! only when the task that spawned it ends. A *pass* updates all entities in turn. During one, others see a
+//! *double-buffered* kind as it was before the pass, so that update order does not matter.
 
 use std::borrow::Cow;
 
@@ -17,13 +19,13 @@ use crate::words;
 
 pub(super) fn field_of<'a>(state: &'a Value, name: &str) -> Option<&'a Value> {
     match state {
-        Value::Struct(fields) => fields.iter().find(|(own, _)| own == name).map(|(_, value)| value),
+        Value::Struct(fields) => fields.iter().find(|(field, _)| field == name).map(|(_, value)| value),
         other => other.at(name),
     }
 }
 
 impl Cx<'_> {
-    /// The position of an entity whose fields can be read.
+    /// The position of an entity whose fields can be read, which they can until its `destroy` has run.
     #[inline]
     pub(super) fn readable_position(&self, id: EntityId) -> Result<u32> {
         self.core.state.roster.readable(id).ok_or_else(|| self.gone(id))
@@ -91,8 +93,8 @@ impl Cx<'_> {
             .map(ActorRef::Entity)
     }
 
-    /// Calls `look` with a state as the running code sees it, and with whether that is the double buffer's copy. The
-    /// state is owned if it had to be serialized from a Rust type.
+    /// Calls `look` with a state as the running code sees it, and with whether that is the double buffer's copy. A
+    /// scripted state is already a `Value` and is borrowed, whereas a Rust one is serialized first.
     #[inline]
     pub(super) fn with_state<T>(&self, who: ActorRef, look: impl FnOnce(Cow<Value>, bool) -> T) -> Result<T> {
         match who {

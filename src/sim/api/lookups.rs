@@ -1,10 +1,13 @@
-//! Implements the `Cx` methods with which game code finds and borrows other entities. While a frame is traced, they
-//! also report each access to the probe. `get` and `get_mut` try a small inlined fast path first.
+//! Implements the methods with which game code finds and borrows other entities, such as `cx.get::<Player>(id)`. `Cx`
+//! is the context that game code is given. Borrows are checked at run time, as in a `RefCell`, and `get` and `get_mut`
+//! try a small inlined fast path first.
 //!
-//! An entity's *position* is its index in the entity list (the `Roster`). A *pending spawn* is an entity that the
-//! running call has spawned, which is not in that list yet. While the entities of a *double-buffered* type are being
-//! updated, others see a copy of their states from before that pass. The *probe* is what the debugger or `check` hands
-//! to a replay to record its calls, reads and writes.
+//! An entity's *kind* is its type, and its *position* is its index in the entity list (the `Roster`). A *pending spawn*
+//! is an entity that the running call has spawned, which is not in that list yet. While the entities of a
+//! *double-buffered* kind are being updated, others see a copy of their states from before that pass.
+//!
+//! The `note_` calls report each access to the *probe*, which records a replay for the debugger or the bug finder, and
+//! do nothing in ordinary play. `note_read` takes what was read, whether that was a buffered copy, and the source line.
 
 use std::cell::{Ref, RefMut};
 use std::panic::Location;
@@ -53,22 +56,22 @@ impl Cx<'_> {
         self.core.state.roster.living(id).is_some() || self.core.living_pending_spawn(id).is_some()
     }
 
-    /// A living entity's name, as findings and the editor give it. For the log.
+    /// A living entity's name, as the editor and the reports of `check` show it. It is meant for log lines.
     pub fn name(&self, id: EntityId) -> Option<&str> {
         self.core.note_read(self.me, || Source::Alive(id), false, None);
         self.core.state.roster.living_name(id).or_else(|| Some(self.core.living_pending_spawn(id)?.name()))
     }
 
-    /// The fast path of [`Self::cell`], for when nothing is traced or double-buffered. With `searches` false it skips
+    /// The fast path of [`Self::cell`], for when nothing is traced or double-buffered. With `may_search` false it skips
     /// the hash table, and is small enough to inline.
     #[inline]
-    fn untraced_cell<T: Entity>(&self, id: EntityId, searches: bool) -> Option<Row<'_, T>> {
+    fn untraced_cell<T: Entity>(&self, id: EntityId, may_search: bool) -> Option<Row<'_, T>> {
         let core = &*self.core;
         if core.staging.is_buffering() || core.is_probed() {
             return None;
         }
         let asker = if let ActorRef::Entity(position) = self.me { Some(position) } else { None };
-        self.columns.row(core.state.roster.find_state(id, asker, searches)?)
+        self.columns.row(core.state.roster.find_state(id, asker, may_search)?)
     }
 
     /// Finds the state of `id` as the running code sees it. Also returns the entity's position, and whether the state
@@ -93,6 +96,7 @@ impl Cx<'_> {
     #[cold]
     fn wrong_type(&self, position: u32, wanted: &str) -> Error {
         let actor = self.core.actor(ActorRef::Entity(position));
+        // The label of a generated name, such as `gun#3`, already includes the kind.
         Error::lookup(if actor.name.contains('#') {
             format!("{} is not a `{wanted}`", actor.label())
         } else {
@@ -119,14 +123,14 @@ impl Cx<'_> {
     pub fn get<T: Entity>(&self, id: EntityId) -> Result<Ref<'_, T>> {
         match self.untraced_cell(id, false).and_then(|cell| cell.try_borrow()) {
             Some(state) => Ok(state),
-            None => self.get_in_full(id),
+            None => self.get_slow(id),
         }
     }
 
     #[cold]
     #[inline(never)]
     #[track_caller]
-    fn get_in_full<T: Entity>(&self, id: EntityId) -> Result<Ref<'_, T>> {
+    fn get_slow<T: Entity>(&self, id: EntityId) -> Result<Ref<'_, T>> {
         if let Some(state) = self.untraced_cell(id, true).and_then(|cell| cell.try_borrow()) {
             return Ok(state);
         }
@@ -145,14 +149,14 @@ impl Cx<'_> {
     pub fn get_mut<T: Entity>(&self, id: EntityId) -> Result<RefMut<'_, T>> {
         match self.untraced_cell(id, false).and_then(|cell| cell.try_borrow_mut()) {
             Some(state) => Ok(state),
-            None => self.get_mut_in_full(id),
+            None => self.get_mut_slow(id),
         }
     }
 
     #[cold]
     #[inline(never)]
     #[track_caller]
-    fn get_mut_in_full<T: Entity>(&self, id: EntityId) -> Result<RefMut<'_, T>> {
+    fn get_mut_slow<T: Entity>(&self, id: EntityId) -> Result<RefMut<'_, T>> {
         if let Some(state) = self.untraced_cell(id, true).and_then(|cell| cell.try_borrow_mut()) {
             return Ok(state);
         }
@@ -162,7 +166,7 @@ impl Cx<'_> {
             let line = Line::Rust(Location::caller());
             self.core.note_read(self.me, || Source::Whole(id), false, Some(line));
             self.core.note_untraced_write(self.me, None);
-            self.core.note_touch(ActorRef::Entity(position), "", |skipped| {
+            self.core.note_touch(ActorRef::Entity(position), Core::ALL_FIELDS, |skipped| {
                 to_value_without(&*state, skipped).unwrap_or_default()
             });
             self.core.note_on_probe(|probe| probe.note_line(id, Name::default(), line, 0.0));
@@ -170,9 +174,9 @@ impl Cx<'_> {
         Ok(state)
     }
 
-    /// The ids of the living entities of type `T`, in list order. Loop over these to change them.
+    /// The ids of the living entities of type `T`, in list order. To change each, pass these to `get_mut`.
     pub fn ids<T: Entity>(&self) -> Vec<EntityId> {
-        let Ok(kind) = self.core.catalog.of::<T>(false) else { return Vec::new() };
+        let Ok(kind) = self.core.catalog.entity_kind_of::<T>() else { return Vec::new() };
         let mut ids = Vec::with_capacity(self.core.state.roster.rows_of(kind).len());
         self.members_of(kind).for_each(|id| ids.push(id));
         ids
@@ -211,7 +215,7 @@ impl Cx<'_> {
     }
 
     fn states_of<T: Entity>(&self) -> KindStates<'_, T> {
-        let Ok(kind) = self.core.catalog.of::<T>(false) else {
+        let Ok(kind) = self.core.catalog.entity_kind_of::<T>() else {
             return KindStates { positions: &[], cells: None, is_buffered: false, is_recorded: false };
         };
         // A call that is not recorded is counted once for the whole loop, so that checking a crowd costs little more
@@ -221,7 +225,7 @@ impl Cx<'_> {
         let staging = &self.core.staging;
         let buffer = staging
             .buffers()
-            .find(|(own, _)| staging.is_buffering() && *own as usize == kind)
+            .find(|(buffered, _)| staging.is_buffering() && *buffered as usize == kind)
             .map(|(_, buffer)| buffer);
         let cells = buffer.unwrap_or(&self.columns[kind]).cells(true);
         KindStates {
@@ -233,11 +237,11 @@ impl Cx<'_> {
     }
 
     fn first<T: Entity>(&self) -> Result<EntityId> {
-        let first = self.core.catalog.of::<T>(false).ok().and_then(|kind| self.members_of(kind).next());
+        let first = self.core.catalog.entity_kind_of::<T>().ok().and_then(|kind| self.members_of(kind).next());
         first.ok_or_else(|| Error::lookup(format!("no `{}` is alive", short_type_name::<T>())))
     }
 
-    /// Borrows the first living `T`. Game-wide state, such as the score, is an entity that there is one of.
+    /// Borrows the first living `T`. Use it for game-wide state, such as the score, which is kept in a single entity.
     ///
     /// # Errors
     /// If there is none, or as for [`get`](Self::get).

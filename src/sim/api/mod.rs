@@ -1,5 +1,5 @@
-//! Implements the methods of [`Cx`](super::world::Cx), which are everything that running game code can ask and do. This
-//! module may use `world` and everything that `world` may.
+//! Implements the methods of [`Cx`](super::world::Cx), the context that an entity's hook or a task is given. They are
+//! everything that running game code can ask and do. This module may use `world` and everything that `world` may.
 
 mod fields;
 #[cfg(feature = "script")]

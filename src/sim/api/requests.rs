@@ -1,9 +1,11 @@
-//! Implements the `Cx` methods with which game code adds, changes and removes entities and tasks, and sends effects,
-//! log lines and debug drawing. The public ones fail the frame on an error. The crate-private ones at the end return
-//! it, for scripts and for edits between frames.
+//! Implements the methods with which game code adds, changes and removes entities and tasks, and sends effects, log
+//! lines and debug drawing. `Cx` is the context that game code is given, and a *task* is code that runs at a place in
+//! the frame that its *sort* gives. The public methods fail the frame on an error. The crate-private ones at the end
+//! return it, for scripts and for edits between frames.
 //!
-//! The methods that take `&self` only queue their request, and set an *alert* bit so that the loop applies it when the
-//! call returns. Those that take `&mut self` first apply what is queued, so that requests take effect in order.
+//! The methods that take `&self` can be called while other entities are borrowed. They only queue their request, and
+//! set an *alert* bit so that the loop applies it when the call returns. Those that take `&mut self` first apply what
+//! is queued, so that requests take effect in order. The `note_` calls matter only while a replay is being traced.
 
 use std::any::Any;
 use std::panic::Location;
@@ -29,7 +31,7 @@ impl Cx<'_> {
     /// Adds an entity with a name, a tier or a task of its own.
     #[track_caller]
     pub fn spawn_with<T: Entity>(&self, state: T, options: &EntityOptions) -> EntityId {
-        let outcome = self.core.catalog.of::<T>(false).map_err(Error::input).and_then(|kind| {
+        let outcome = self.core.catalog.entity_kind_of::<T>().map_err(Error::input).and_then(|kind| {
             self.core.check_spawn(kind, options)?;
             let spawned_states = &self.core.staging.spawned_states[kind];
             let index = spawned_states.pending_states().map_or(0, |pending| pending.push(SingleCell::new(state)));
@@ -37,38 +39,39 @@ impl Cx<'_> {
             Ok(self.core.queue_spawn(self.me, kind, index, options, value))
         });
         self.alert(alert::HAS_REQUESTS);
-        self.note_life_line();
+        self.note_spawn_or_kill_line();
         self.or_fail(outcome)
     }
 
     /// Records the source line of the running call's first spawn or kill in the trace.
     #[inline]
     #[track_caller]
-    fn note_life_line(&self) {
+    fn note_spawn_or_kill_line(&self) {
         let line = Line::Rust(Location::caller());
         self.core.note_on_call(|call| call.lines.life = call.lines.life.or(Some(line)));
     }
 
-    /// Ends the entity's updates at once, and runs its `destroy` at the end of the frame. Does nothing to the dead.
+    /// Ends the entity's updates at once, and runs its `destroy` at the end of the frame. Does nothing if it has
+    /// already been killed.
     #[inline]
     #[track_caller]
     pub fn kill(&self, id: EntityId) {
         if self.core.is_probed() {
             self.core.note_untraced_write(self.me, (id == self.me()).then_some(self.me));
-            self.note_life_line();
+            self.note_spawn_or_kill_line();
         }
         self.core.flag_killed(id);
         self.alert(alert::HAS_REQUESTS | alert::BREAKS_PASS);
     }
 
-    /// Stops or resumes an entity's calls. Time spent disabled is not delivered. Does nothing to the dead.
+    /// Stops or resumes a living entity's calls. The time that it spends disabled is not added to its next dt.
     pub fn set_enabled(&mut self, id: EntityId, enabled: bool) {
         self.apply_requests_now();
         self.core.set_enabled(self.me, id, enabled);
         self.alert(alert::BREAKS_PASS);
     }
 
-    /// Moves an entity to another tier. The time since its last update carries over. Does nothing to the dead.
+    /// Changes how often a living entity is updated. The time since its last update carries over.
     pub fn set_tier(&mut self, id: EntityId, tier: Tier) {
         self.apply_requests_now();
         self.core.set_tier(self.me, id, tier);
@@ -83,7 +86,7 @@ impl Cx<'_> {
     #[track_caller]
     pub fn add_task<T: Task>(&mut self, name: &str, task: T, options: &TaskOptions) {
         self.apply_requests_now();
-        let outcome = self.core.catalog.of::<T>(true).map_err(Error::input).and_then(|kind| {
+        let outcome = self.core.catalog.task_kind_of::<T>().map_err(Error::input).and_then(|kind| {
             self.core.add_task(self.me, name, Body::Rust { kind: kind as u32, state: Some(Box::new(task)) }, options)
         });
         self.or_fail(outcome);
@@ -120,7 +123,8 @@ impl Cx<'_> {
         self.alert(alert::HAS_REQUESTS);
     }
 
-    /// Writes a line to the editor's log, or else to standard error. Replays discard it.
+    /// Writes a line to the editor's log, or else to standard error. Replays discard it. A frame keeps at most 10,000
+    /// lines, of 10,000 characters each.
     pub fn log(&mut self, text: impl Into<String>) {
         const LONGEST: usize = 10_000;
         let core = &mut *self.core;

@@ -1,8 +1,10 @@
-//! Implements the `Cx` methods that give game code its time, input and random numbers. The `precise_` methods return
-//! the same values as `f64`, for scripts and the crate's own kinds.
+//! Implements the methods that give game code its time, input and random numbers. `Cx` is the context that game code is
+//! given, and taking all three from it is what makes a frame replayable. The `precise_` methods return the same values
+//! as `f64`, for scripts and the crate's own entity types.
 //!
-//! The `note_` calls tell the probe, which traces a replay for the debugger or `check`, what the code has read. They do
-//! nothing in ordinary play.
+//! A *call* is one run of an entity's hook, such as `update`, or of a *task*, which is code that runs at a set place in
+//! the frame. The `note_` methods record what the call has read, while the debugger or the bug finder traces a replay.
+//! They do nothing in ordinary play.
 
 use std::panic::Location;
 
@@ -100,6 +102,7 @@ impl Cx<'_> {
     pub fn rand(&self) -> f32 {
         let line = Line::Rust(Location::caller());
         self.core.note_on_call(|call| call.lines.rand = call.lines.rand.or(Some(line)));
+        // Rounding to `f32` could otherwise give exactly 1.
         (self.precise_rand() as f32).min(1.0_f32.next_down())
     }
 

@@ -1,5 +1,6 @@
-//! Defines a copy-on-write list. `Roster` keeps its entities' details in one, so that keyframes (clones of the world)
-//! share them until they change.
+//! Defines a copy-on-write list. The debugger keeps many clones of a world to rewind to, and the entities' names and
+//! other details rarely change between them. The entity list keeps those in one of these, so that the clones share
+//! them.
 
 use std::sync::Arc;
 

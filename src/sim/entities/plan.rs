@@ -1,9 +1,10 @@
-//! Builds and caches the lists of entities that the `update` and `fixed_update` passes in `frame` go through. Each list
-//! is split into runs of adjacent entities of one kind, so that a pass makes one virtual call per run.
+//! Builds and caches the lists of entities to call `update` and `fixed_update` on. Going through one list is a *pass*.
+//! Each list is split into *runs* of adjacent entities, so that 10,000 bullets in a row cost one virtual call and a
+//! tight loop. Where Rust types alternate, they form a *mixed* run, which takes a virtual call for each entity.
 //!
-//! A *kind* is an entity's type. An entity's *position* is its index in the entity list (the `Roster`). Its *row* is
-//! its index among the states of its kind. Its *tier* says how often it gets `update`. A *staggered* tier spreads its
-//! entities over its interval, and does not update them all in one frame.
+//! A *kind* is an entity's type. An entity's *position* is its index in the entity list (the `Roster`), and its *row*
+//! is its index in the *column* that holds the states of its kind. Its *tier* says how often it gets `update`. A
+//! *staggered* tier spreads its entities over its interval, instead of updating them all in one frame.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -46,7 +47,6 @@ impl PassList {
     /// Appends an entity, extending the last run if it can. A Rust entity starts out in a mixed run, and a scripted one
     /// is never in one.
     fn push(&mut self, position: u32, location: StateLocation, scripted: bool) {
-        let kind = scripted.then_some(location.kind);
         let last = self.runs.last_mut().filter(|last| last.position + last.len == position);
         match last {
             Some(last) if last.kind == Some(location.kind) => last.len += 1,
@@ -55,9 +55,9 @@ impl PassList {
                 self.mixed.push(location);
                 self.split_off_run();
             }
-            _ if scripted => self.runs.push(KindRun { kind, position, row: location.row, len: 1 }),
+            _ if scripted => self.runs.push(KindRun { kind: Some(location.kind), position, row: location.row, len: 1 }),
             _ => {
-                self.runs.push(KindRun { kind, position, row: self.mixed.len() as u32, len: 1 });
+                self.runs.push(KindRun { kind: None, position, row: self.mixed.len() as u32, len: 1 });
                 self.mixed.push(location);
             }
         }
@@ -106,7 +106,7 @@ impl Plan {
     }
 }
 
-/// What can be worked out again from the roster and the kinds, and is kept only for speed.
+/// Data that can be worked out again from the entity list and the kinds, and is kept only for speed.
 #[derive(Clone, Default)]
 pub struct Caches {
     /// For each kind, a bit for each hook that it lacks, and [`Self::SCRIPTED`].
@@ -164,7 +164,7 @@ impl Caches {
             .staggered
             .each_ref()
             .map(|all| all.iter().filter_map(|(phase, position)| Some((*phase, moved(*position)?))).collect());
-        let closed = |old: &PassList| {
+        let without_gaps = |old: &PassList| {
             let mut list = PassList::default();
             for run in &old.runs {
                 let mut kept = (run.position..run.position + run.len).filter_map(moved);
@@ -184,8 +184,8 @@ impl Caches {
             list
         };
         let covered = (0..old.covered).rev().find_map(moved).map_or(0, |last| last + 1);
-        let tiers = old.tiers.each_ref().map(closed);
-        self.plan = Some(Arc::new(Plan { tiers, staggered, fixed: closed(&old.fixed), covered }));
+        let tiers = old.tiers.each_ref().map(without_gaps);
+        self.plan = Some(Arc::new(Plan { tiers, staggered, fixed: without_gaps(&old.fixed), covered }));
     }
 
     /// Returns the plan after adding the entities that have joined since the last call, or all if it was discarded.
@@ -209,6 +209,7 @@ impl Caches {
         if self.defines(entry.kind, Hook::FixedUpdate) {
             plan.fixed.push(position, location, scripted);
         }
+        // An entity with a task of its own gets its `update` from that task.
         if details.task.is_some() {
             return;
         }
@@ -222,7 +223,7 @@ impl Caches {
     /// An estimate of the memory held, less what is shared with `other`.
     pub fn bytes_beyond(&self, other: Option<&Self>) -> usize {
         let others = other.and_then(|other| other.plan.as_ref());
-        let own = self.plan.as_ref().filter(|plan| others.is_none_or(|others| !Arc::ptr_eq(others, plan)));
-        own.map_or(0, |plan| plan.bytes())
+        let unshared = self.plan.as_ref().filter(|plan| others.is_none_or(|others| !Arc::ptr_eq(others, plan)));
+        unshared.map_or(0, |plan| plan.bytes())
     }
 }

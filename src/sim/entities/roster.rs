@@ -1,12 +1,14 @@
-//! Defines `Roster`, the entity list, which has each entity's id, name, kind and flags but not its state. `world`
-//! changes it, and every lookup and every pass over the entities reads it.
+//! Defines `Roster`, the entity list, which has each entity's id, name, kind and flags but not its state. It fixes the
+//! order in which entities are updated, and resolves ids and names for every lookup.
 //!
-//! An entity's *position* is its index in the list. Destroyed entities keep theirs until there are enough to be worth
-//! compacting the list, so a kill costs constant time on average and the order never changes.
+//! An entity's *position* is its index in the list. It is *living* until it is killed, then *dying* until its `destroy`
+//! hook has run at the end of the frame, and then *gone*. Gone entities keep their positions until there are enough to
+//! be worth compacting the list, so a kill costs constant time on average and the order never changes.
 //!
 //! A *kind* is an entity's type, given here by its index. The states of each kind lie in one *column*, and an entity's
 //! *row* is its index there. An id holds a *key*, which is the hash of the entity's *lineage* (a unique name such as
-//! `gun#3`), and a *hint*, which is the position that it had when the id was made.
+//! `gun#3`), and a *hint*, which is the position that it had when the id was made. A *pass* calls one hook on all
+//! entities, and a *tier* is a group of them that are updated equally often.
 
 use std::cell::{Cell, Ref, RefCell};
 use std::sync::Arc;
@@ -70,7 +72,7 @@ pub struct Details {
     /// Its last update, if it has `OWN_MARK`. While it is disabled, `time` is instead the time that had passed since
     /// that update, which its next dt will include.
     pub last: Mark,
-    /// The slot of its own task.
+    /// If a task of its own updates it, that task's index in the schedule.
     pub task: Option<u32>,
 }
 
@@ -145,7 +147,8 @@ fn gather<T: Clone>(items: &mut Vec<T>, order: &[u32], is_sorted: bool) {
 #[derive(Default)]
 struct LookupCache {
     list: Vec<Cell<Entry>>,
-    are_wanted: Cell<bool>,
+    /// Whether any lookup has had to search. Until then, `list` is left empty.
+    is_needed: Cell<bool>,
 }
 
 impl Clone for LookupCache {
@@ -185,12 +188,12 @@ impl Roster {
         self.joined = self.len();
     }
 
-    /// The positions of those that wait for `destroy`, in kill order.
+    /// The positions of the dying entities, in the order in which they were killed.
     pub fn dying(&self) -> Ref<'_, Vec<u32>> {
         self.dying.borrow()
     }
 
-    /// How many positions are held by the destroyed.
+    /// How many gone entities still hold a position.
     pub fn gone(&self) -> usize {
         self.gone
     }
@@ -262,7 +265,7 @@ impl Roster {
         self.flags(position) & flags != 0
     }
 
-    /// How many entities in a row have no flag at all, from `position` on and up to `most`.
+    /// How many consecutive entities have no flag at all, from `position` on and up to `most`.
     #[inline]
     pub fn unflagged(&self, position: u32, most: u32) -> u32 {
         /// The compiler tests a block of this many with a few vector instructions.
@@ -282,11 +285,11 @@ impl Roster {
 
     #[inline]
     pub fn set(&mut self, position: u32, flags: u8, on: bool) {
-        let own = self.flags[position as usize].get_mut();
-        *own = if on { *own | flags } else { *own & !flags };
+        let bits = self.flags[position as usize].get_mut();
+        *bits = if on { *bits | flags } else { *bits & !flags };
     }
 
-    /// The position of `id`, even if it is dead. The hint in the id is tried before the hash table.
+    /// The position of `id`, even if it is gone. The hint in the id is tried before the hash table.
     #[inline]
     pub fn position(&self, id: EntityId) -> Option<u32> {
         match self.listing.entries.get(id.hint as usize) {
@@ -296,15 +299,15 @@ impl Roster {
     }
 
     /// The column and row of the state of `id`, unless it is gone. It tries the cached lookup of the entity at position
-    /// `asker`, then the hint in the id, and then, only if `searches` is true, the hash table.
+    /// `asker`, then the hint in the id, and then, only if `may_search` is true, the hash table.
     #[inline]
-    pub fn find_state(&self, id: EntityId, asker: Option<u32>, searches: bool) -> Option<StateLocation> {
+    pub fn find_state(&self, id: EntityId, asker: Option<u32>, may_search: bool) -> Option<StateLocation> {
         let cached = asker.and_then(|asker| self.lookup_cache.list.get(asker as usize));
         let entry = match cached.map(Cell::get) {
             Some(entry) if entry.key == id.key => entry,
             _ => match self.listing.entries.get(id.hint as usize) {
                 Some(entry) if entry.key == id.key => *entry,
-                _ if searches => self.search(id, cached)?,
+                _ if may_search => self.search(id, cached)?,
                 _ => return None,
             },
         };
@@ -315,19 +318,19 @@ impl Roster {
     fn search(&self, id: EntityId, cached: Option<&Cell<Entry>>) -> Option<Entry> {
         let entry = self.entry(self.listing.find(id.key)?);
         cached.inspect(|cached| cached.set(entry));
-        self.lookup_cache.are_wanted.set(true);
+        self.lookup_cache.is_needed.set(true);
         Some(entry)
     }
 
     /// Gives every entity a lookup cache entry, once any has had to search. Without this, lookups are only slower.
     pub fn prepare_lookup_cache(&mut self) {
         const NOWHERE: Entry = Entry { key: 0, kind: u32::MAX, row: 0 };
-        if self.lookup_cache.are_wanted.get() {
+        if self.lookup_cache.is_needed.get() {
             self.lookup_cache.list.resize(self.flags.len(), Cell::new(NOWHERE));
         }
     }
 
-    /// The position of `id`, unless it has been destroyed. One that is only killed can still be read.
+    /// The position of `id`, if it is living or dying.
     #[inline]
     pub fn readable(&self, id: EntityId) -> Option<u32> {
         self.position(id).filter(|position| !self.has(*position, flag::GONE))
@@ -353,12 +356,12 @@ impl Roster {
         self.living(self.id_of(name)).filter(|position| self.details(*position).name == name)
     }
 
-    /// The living entities that have joined the list, in order.
+    /// The positions of the living entities that have joined the list, in order.
     pub fn positions(&self) -> impl Iterator<Item = u32> {
         (0..self.joined).filter(|position| !self.has(*position, flag::KILLED))
     }
 
-    /// The entities that have not been destroyed, in order.
+    /// The positions of the living and the dying entities, in order.
     pub fn readable_positions(&self) -> impl Iterator<Item = u32> {
         (0..self.len()).filter(|position| !self.has(*position, flag::GONE))
     }
@@ -412,7 +415,8 @@ impl Roster {
         }
     }
 
-    /// Completes the first entity that is only reserved, and returns its position.
+    /// Supplies the details and flags of the first entity that `reserve` has added without them, and returns its
+    /// position.
     #[inline]
     pub fn describe_next(&mut self, details: Details, flags: u8) -> u32 {
         let position = self.len();

@@ -1,10 +1,13 @@
-//! Makes one call into game code: an entity's hook or a task's `run`, in Rust or in a script. If a `Probe` is tracing
-//! the frame, this also records the call and compares states before and after it to find its writes. `task_loop` and the
-//! entity passes in `passes` call it.
+//! Makes one call into game code: an entity's hook, such as `update`, or a task's `run`, in Rust or in a script. In
+//! ordinary play that takes only `call` and the `invoke` methods.
 //!
-//! A *hook* is a method that the loop calls, such as `update`. A *kind* is the type of an entity or a task: a Rust
-//! struct or a script. An `ActorRef` says whose code runs, and `Cx` is what that code is given. Without a probe, a call
-//! is only `call` and `invoke`; the rest of the file serves tracing.
+//! The rest of the file serves the `Probe`, which the debugger or `check` (the bug finder) hands to a replay. It may
+//! stop before a call, leave it out, or record it. A recorded call's writes are found by comparing states before and
+//! after it.
+//!
+//! A *task* is code that runs at a set place in the frame, and a *slot* is its index in the schedule. A *kind* is the
+//! type of an entity or a task: a Rust struct or a script. An `ActorRef` says whose code runs, and `Cx` is the context
+//! that the code is given.
 
 use std::mem::ManuallyDrop;
 
@@ -136,7 +139,7 @@ impl World {
     /// gets the time that it has missed.
     fn call_unless_delayed(&mut self, me: ActorRef, timing: Timing) -> FrameResult<Flow> {
         if self.probe_mut().is_none_or(|probe| probe.delays.is_empty()) {
-            return self.call_watched(me, timing.hook);
+            return self.call_observed(me, timing.hook);
         }
         let core = &self.core;
         let runs_in_every_frame = core.cursor.step.is_none()
@@ -150,15 +153,15 @@ impl World {
         let due = self.probe_mut().filter(|probe| !probe.delays.skipped.contains(&actor.id)).and_then(|probe| {
             if runs_in_every_frame { probe.delays.catch_up(&actor, timing, real_dt) } else { Some((timing, real_dt)) }
         });
-        let Some((whole, whole_real_dt)) = due else {
+        let Some((caught_up, caught_up_real_dt)) = due else {
             if let Some(probe) = &mut self.core.output.probe {
                 probe.get_mut().delays.note_missed_movements(actor.id, &self.core.state.input);
             }
             return Ok(Flow::Cont);
         };
-        self.core.cursor.set_timing(whole);
-        self.core.cursor.real_dt = whole_real_dt;
-        let flow = self.call_watched(me, timing.hook);
+        self.core.cursor.set_timing(caught_up);
+        self.core.cursor.real_dt = caught_up_real_dt;
+        let flow = self.call_observed(me, timing.hook);
         self.core.cursor.set_timing(timing);
         self.core.cursor.real_dt = real_dt;
         flow
@@ -166,7 +169,7 @@ impl World {
 
     /// Makes a call that is being observed. It publishes the entity's name for hang reports, and does what the probe
     /// asks: stop here, skip the call, replace a field first, or record, time and count the call.
-    fn call_watched(&mut self, me: ActorRef, hook: Hook) -> FrameResult<Flow> {
+    fn call_observed(&mut self, me: ActorRef, hook: Hook) -> FrameResult<Flow> {
         let core = &self.core;
         if core.lacks_hook(me, hook) {
             return Ok(Flow::Cont);
@@ -177,7 +180,7 @@ impl World {
         }
         let Some(probe) = &core.output.probe else { return self.invoke(me, hook) };
         let (kind, id) = (core.kind_of(me), core.id_of(me));
-        let (records, set, inspection) = {
+        let (records, field_override, inspection) = {
             let mut probe = probe.borrow_mut();
             if probe.stop_at == Some(probe.count) {
                 return Err(Interruption::Stop);
@@ -186,15 +189,16 @@ impl World {
                 return Ok(Flow::Cont);
             }
             let call = CallId { actor: id, hook, step: core.cursor.step.map(|step| step.number) };
-            let set = probe.set.take_if(|set| set.call == call);
-            if let Some(set) = &set {
-                probe.known.remove(&set.owner);
+            let field_override = probe.field_override.take_if(|field| field.call == call);
+            if let Some(field) = &field_override {
+                probe.known.remove(&field.owner);
             }
-            (probe.records(kind, id.key), set, probe.inspection.take_if(|inspection| inspection.call == call))
+            (probe.records(kind, id.key), field_override, probe.inspection.take_if(|wanted| wanted.call == call))
         };
-        if let Some(set) = set {
-            self.set_fields(set.owner, [(set.path, set.value)])?;
+        if let Some(field) = field_override {
+            self.set_fields(field.owner, [(field.path, field.value)])?;
         }
+        // An inspection finds the Rust statement behind a write, or holds the call for a native debugger.
         if let Some(inspection) = inspection.filter(|_| kind.is_some_and(|kind| !self.core.caches.is_scripted(kind))) {
             let inspection_result = inspection.take(self, Self::memory_of, |world| drop(world.invoke(me, hook)));
             if let Some(probe) = self.probe_mut() {
@@ -207,21 +211,19 @@ impl World {
         let began = self.probe_mut().and_then(|probe| probe.times.as_ref().map(|_| std::time::Instant::now()));
         let flow = self.invoke(me, hook)?;
         let took = began.map(|began| began.elapsed());
-        // A Rust kind may only now have turned out to lack the hook.
-        let counts = !self.core.lacks_hook(me, hook);
-        if let Some(took) = took.filter(|_| counts) {
-            let actor = self.core.actor(me);
-            if let Some(times) = self.probe_mut().and_then(|probe| probe.times.as_mut()) {
-                times.push((actor, hook, took));
-            }
-        }
-        let open = self.probe_mut().and_then(|probe| probe.open.take()).filter(|_| counts);
+        // A Rust kind is known to lack a hook only once the trait's default has run, which may have been just now.
+        let has_hook = !self.core.lacks_hook(me, hook);
+        let time = took.filter(|_| has_hook).map(|took| (self.core.actor(me), hook, took));
+        let open = self.probe_mut().and_then(|probe| probe.open.take()).filter(|_| has_hook);
         let call = open.map(|open| self.close_call(open, flow));
         if let Some(probe) = self.probe_mut() {
             if let Some(call) = call {
                 probe.close(call);
             }
-            probe.count += usize::from(counts && (records || probe.trace_filter.is_none()));
+            if let Some(times) = &mut probe.times {
+                times.extend(time);
+            }
+            probe.count += usize::from(has_hook && (records || probe.trace_filter.is_none()));
         }
         Ok(flow)
     }
@@ -265,10 +267,11 @@ impl World {
             probe.open(call);
         }
         let kind = self.core.kind_of(me).map(|kind| &self.core.catalog.kinds()[kind as usize]);
+        // In a game of plain functions (`plain`), a function may change anything. A script reports each access itself.
         if kind.is_some() && self.plain().is_some() {
             self.note_access_to_objects(me);
         } else if kind.is_none_or(|kind| kind.script().is_none()) {
-            self.core.note_touch(me, "", |skipped| self.value_without(me, skipped));
+            self.core.note_touch(me, Core::ALL_FIELDS, |skipped| self.value_without(me, skipped));
             if kind.is_some() {
                 self.core.note_read(me, || Source::Whole(self.core.id_of(me)), false, None);
             }
@@ -286,14 +289,14 @@ impl World {
             let after = self.value_without(touched.who, filter.as_ref().map_or(&[], |filter| filter.skipped_in(kind)));
             if let (Role::Input, Value::Struct(controls)) = (call.role, &after) {
                 // A control that has never been used is at 0, so its first press is a write like any other.
-                let at_rest = controls.iter().map(|(name, _)| (name.clone(), Value::Float(0.0)));
-                let was = |(name, zero): (Name, Value)| {
-                    let own = touched.before.children().find(|(own, _)| *own == name);
-                    (name, own.map_or(zero, |(_, value)| value.clone()))
+                let before_or_zero = |(name, _): &(Name, Value)| {
+                    let before = touched.before.children().find(|(control, _)| control == name);
+                    (name.clone(), before.map_or(Value::Float(0.0), |(_, value)| value.clone()))
                 };
-                touched.before = Value::Struct(at_rest.map(was).collect());
+                touched.before = Value::Struct(controls.iter().map(before_or_zero).collect());
             }
-            // A list of objects turns `Blank` when it gets its first one, which shows as a spawn.
+            // In a game of plain functions, an empty list turns `Blank` when its first item becomes an entity. That
+            // shows as a spawn, and is no write.
             let writes = touched.writes(|| self.core.actor(touched.who), &after);
             call.writes.extend(writes.filter(|write| !matches!(write.to, Value::Blank)));
             let bytes = after.bytes();

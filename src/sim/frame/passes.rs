@@ -1,11 +1,11 @@
-//! Runs the passes over the entity list: `update` by tier, `fixed_update`, and `draw`. The built-in tasks
-//! `entityUpdate`, `fixedUpdate` and `render` call them. Adjacent Rust entities (a *run*) are called in one tight loop,
-//! unless they are being traced or watched.
+//! Runs the *passes*, each of which calls one hook on the whole entity list: `update`, `fixed_update` or `draw`. The
+//! loop's built-in tasks `entityUpdate`, `fixedUpdate` and `render` start them. For speed, adjacent Rust entities (a
+//! *run*) are called in one tight loop, unless something observes each call.
 //!
 //! A *kind* is an entity's type, and its *tier* says how often it gets `update`. Most entities get the dt since their
-//! tier's last pass. Those flagged `OWN_MARK` are out of step with it, and keep the time of their own last update. The
-//! *probe* is what the debugger or `check` hands to a replay to record its calls, reads and writes. Its *trace filter*
-//! picks a sample of a large game.
+//! tier's last pass. Those flagged `OWN_MARK` are out of step with it, for example after being disabled, and keep the
+//! time of their own last update. The *probe* records a replay for the debugger or the bug finder, and its *trace
+//! filter* picks a sample of a large game.
 
 use super::call::FrameResult;
 use crate::error::Result;
@@ -52,7 +52,7 @@ impl World {
     #[inline]
     fn next_batch(&self, run: KindRun) -> Batch {
         if self.core.output.follows_calls() {
-            return self.next_watched_batch(run);
+            return self.next_observed_batch(run);
         }
         if run.kind.is_some_and(|kind| self.core.caches.is_scripted(kind)) {
             Batch::Single
@@ -63,7 +63,7 @@ impl World {
 
     /// Does the work of `next_batch` while a probe traces the frame or a `CurrentCall` names each entity.
     #[inline(never)]
-    fn next_watched_batch(&self, run: KindRun) -> Batch {
+    fn next_observed_batch(&self, run: KindRun) -> Batch {
         /// Limiting the look-ahead keeps the cost of a pass linear, however often its loop is interrupted.
         const AHEAD: u32 = 256;
         let Some(probe) = self.core.output.probe.as_ref().map(|probe| probe.borrow()) else { return Batch::Single };
@@ -81,9 +81,9 @@ impl World {
         if !probe.is_recording && !filter.omitted.contains(&true) {
             return Batch::Together(run.len);
         }
-        let plain = ahead()
+        let untraced = ahead()
             .take_while(|entry| !probe.records(Some(entry.kind), entry.key) && !filter.omits(entry.kind, entry.key));
-        match plain.count() {
+        match untraced.count() {
             0 => Batch::Single,
             count => Batch::Together(count as u32),
         }
@@ -207,12 +207,13 @@ impl World {
         self.core.cursor.me = ActorRef::Host;
     }
 
-    /// Starts or ends a pass, for the double-buffered kinds.
+    /// Starts or ends a pass. During one, other entities see the double-buffered kinds as they were at its start.
     pub(super) fn set_buffering(&mut self, on: bool) {
         self.core.staging.set_buffering(on, &self.columns);
     }
 
-    /// The `render` task. It can also be called at any other moment, to draw the state as it stands.
+    /// The `render` task. It can also be called at any other time, to draw the state as it stands. A `draw` that fails
+    /// is reported but does not fail the frame.
     pub fn render(&mut self) {
         let core = &mut self.core;
         if !core.output.drawing.on {
@@ -241,19 +242,20 @@ impl World {
     /// Draws the entities from position `next` on. After an error, `next` is just past the entity that failed, and
     /// calling this again skips the other entities of that kind.
     fn draw_from(&mut self, next: &mut u32) -> Result<()> {
+        // A game of plain functions has no `draw` hooks, so whatever has a position is shown as a dot.
         if self.plain().is_some() {
             self.draw_objects();
             return Ok(());
         }
-        let failed = (*next > 0).then(|| self.core.state.roster.entry(*next - 1).kind);
+        let failed_kind = (*next > 0).then(|| self.core.state.roster.entry(*next - 1).kind);
         let filter = self.core.trace_filter();
         while *next < self.core.state.roster.joined() {
             let core = &mut self.core;
             let position = *next;
             *next += 1;
             let entry = core.state.roster.entry(position);
-            let is_unseen = filter.as_ref().is_some_and(|filter| !filter.passes(entry.kind, entry.key));
-            if is_unseen || core.state.roster.has(position, flag::SKIPPED) || failed == Some(entry.kind) {
+            let is_filtered_out = filter.as_ref().is_some_and(|filter| !filter.passes(entry.kind, entry.key));
+            if is_filtered_out || core.state.roster.has(position, flag::SKIPPED) || failed_kind == Some(entry.kind) {
                 continue;
             }
             let id = core.state.roster.id(position);

@@ -1,10 +1,13 @@
 //! Runs a frame from start to end: its tasks in order, its fixed steps, and then `destroy` for killed entities.
 //! `World::play` and `World::replay` are how the rest of the crate advances a game.
 //!
-//! There are two queues of tasks, each ordered by a number called the *sort*: one for each frame, and one for each
-//! fixed step. Entities are updated by the built-in tasks `entityUpdate` and `fixedUpdate`, unless they have a task of
-//! their own. After each task, the entities that it spawned *join* the entity list. The *probe* is what the debugger or
-//! `check` hands to a replay to record its calls, reads and writes. Times are in *flicks*, of which a second has
+//! A *task* is code that runs at a set place in the frame, given by a number called its *sort*, and a *slot* is its
+//! index in the schedule. There are two queues of tasks: one for each frame, and one for each fixed step. Entities are
+//! updated by the built-in tasks `entityUpdate` and `fixedUpdate`, unless they have a task of their own. After each
+//! task, the entities that it spawned *join* the entity list.
+//!
+//! Game code reads files, clocks and the like through `ask`, whose answers are recorded in live play and given again in
+//! a replay. A *probe* records a replay's calls, reads and writes. Times are in *flicks*, of which a second has
 //! 705,600,000.
 
 use std::cell::RefCell;
@@ -23,6 +26,10 @@ use crate::sim::spec::{Builtin, Flow, Hook};
 use crate::sim::tasks::Body;
 use crate::sim::time::{Flicks, Tier, flicks, period};
 use crate::sim::world::{Core, Cx, World};
+
+/// The values of the `fixed` parameters, which choose one of the two task queues.
+const PER_FRAME: bool = false;
+const PER_STEP: bool = true;
 
 impl World {
     /// Plays one frame live, so its code may reach the outside world. Returns the answers to `ask` that a recording
@@ -82,9 +89,9 @@ impl World {
 
     fn run_frame(&mut self, real_dt: Flicks) -> FrameResult {
         self.begin_frame(real_dt)?;
-        self.core.state.schedule.begin(false, self.core.state.timers.time);
-        self.run_tasks(false, i64::MAX)?;
-        self.core.state.schedule.set_running_sort(false, None);
+        self.core.state.schedule.begin(PER_FRAME, self.core.state.timers.time);
+        self.run_tasks(PER_FRAME, i64::MAX)?;
+        self.core.state.schedule.set_running_sort(PER_FRAME, None);
         self.core.cursor.task = None;
         self.destroy_killed()?;
         self.end_frame();
@@ -131,12 +138,12 @@ impl World {
     /// Runs the remaining tasks whose sort is below `limit`: those of the fixed step if `fixed`, else the frame's.
     fn run_tasks(&mut self, fixed: bool, limit: i64) -> FrameResult {
         let output = &self.core.output;
-        let watched = output.costs.is_some() || output.current_call.is_some();
+        let observed = output.costs.is_some() || output.current_call.is_some();
         let probed = output.probe.is_some();
         while let Some(slot) = self.core.state.schedule.next(fixed, limit) {
             self.core.cursor.task = Some(slot);
-            if watched {
-                self.run_task_watched(slot, fixed)?;
+            if observed {
+                self.run_task_observed(slot, fixed)?;
             } else if !probed && matches!(self.core.state.schedule.slot(slot).body, Body::Rust { .. }) {
                 // This is a fast path for what `run_task` would do, since a game may have thousands of these.
                 self.core.cursor.set_timing(self.core.task_timing(slot, fixed));
@@ -180,8 +187,8 @@ impl World {
         Ok(true)
     }
 
-    /// Runs a task, publishing its name for hang reports and timing it, where those are turned on.
-    fn run_task_watched(&mut self, slot: u32, fixed: bool) -> FrameResult {
+    /// Runs a task, publishing its name for hang reports and timing it, if those are turned on.
+    fn run_task_observed(&mut self, slot: u32, fixed: bool) -> FrameResult {
         let task = self.core.state.schedule.slot(slot);
         let output = &mut self.core.output;
         output.enter_task(&task.name);
@@ -236,7 +243,7 @@ impl World {
         let core = &mut self.core;
         let step = period(core.settings.clock().fixed_hz);
         let sort = core.state.schedule.running_sort();
-        let own_slot = core.cursor.task;
+        let fixed_update_slot = core.cursor.task;
         let steps = core.state.timers.accumulate(dt, step).min(core.settings.clock().step_limit().into()) as u32;
         let is_delayed = |probe: &RefCell<Probe>| {
             probe.borrow().delays.delayed.iter().any(|name| name == Builtin::FixedUpdate.name())
@@ -253,15 +260,15 @@ impl World {
             if core.is_enabled(Builtin::Input) {
                 core.state.input.take_for_step(end);
             }
-            core.state.schedule.begin(true, end);
-            self.run_tasks(true, sort.into())?;
-            self.core.state.schedule.set_running_sort(true, Some(sort));
-            self.core.cursor.task = own_slot;
+            core.state.schedule.begin(PER_STEP, end);
+            self.run_tasks(PER_STEP, sort.into())?;
+            self.core.state.schedule.set_running_sort(PER_STEP, Some(sort));
+            self.core.cursor.task = fixed_update_slot;
             self.core.output.enter_task(Builtin::FixedUpdate.name());
             self.fixed_update_all(step)?;
             self.join();
-            self.run_tasks(true, i64::MAX)?;
-            self.core.state.schedule.set_running_sort(true, None);
+            self.run_tasks(PER_STEP, i64::MAX)?;
+            self.core.state.schedule.set_running_sort(PER_STEP, None);
         }
         let core = &mut self.core;
         core.cursor.step = None;

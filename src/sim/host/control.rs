@@ -1,8 +1,11 @@
-//! Has the methods with which the program, the editor and `check` change a world between frames, mostly by the name of
-//! an entity or a task. Each change either happens whole or not at all.
+//! Changes a world between frames, on behalf of the program, the editor or `check` (the bug finder): for example, to
+//! disable an entity, or to move a camera's task after the player's and see whether its lag goes away. Most methods
+//! take the name of an entity or a task. Each change either happens whole or not at all.
 //!
-//! A task's *sort* and *priority* order it within the frame. An entity with a sort is updated by *its own task*, which
-//! has its name, and not in its turn in the entity list. A task's *slot* is its index in the schedule.
+//! A *task* is code that the loop runs at a set place in the frame, which is given by its *sort* and then its
+//! *priority*. Several tasks may share a name. An entity that is given a sort is updated by *its own task*, which has
+//! the entity's name, instead of in its turn in the entity list. A *position* is an index in that list (the `Roster`),
+//! and a *slot* is a task's index in the schedule.
 
 use rustc_hash::FxHashMap;
 
@@ -37,7 +40,7 @@ impl World {
         self.core.state.input.shift(shift);
     }
 
-    /// Gives every entity and task another random stream.
+    /// Mixes `salt` into the seed, so that the game gets different random numbers from now on.
     pub fn reseed(&mut self, salt: u64) {
         self.core.settings.reseed(salt);
         self.reseed_plain_state(salt);
@@ -47,7 +50,7 @@ impl World {
         self.core.state.roster.named(name).ok_or_else(|| self.unknown_name(name))
     }
 
-    /// The tasks of that name that are not an entity's own.
+    /// The slots of the tasks of that name, other than an entity's own. It is an error if there are none.
     fn tasks_named(&self, name: &str) -> Result<Vec<u32>> {
         let slots = self.core.standalone_tasks_named(name);
         match (slots.is_empty(), self.find(name)) {
@@ -145,10 +148,11 @@ impl World {
         Ok(())
     }
 
-    /// Sets the sort of the entity of that name, or else of such tasks. A sort gives an entity a task of its own, and
-    /// `None` returns it to the update list. For tasks, `None` means the default sort.
+    /// Sets the sort of the entity of that name, or else of the tasks of that name. A sort gives an entity a task of
+    /// its own, and `None` returns it to the update list. For tasks, `None` means the default sort.
     pub fn set_sort(&mut self, name: &str, sort: Option<i32>) -> Result<()> {
-        // In a game of plain functions, a field may have the name of a function, and only functions run.
+        // A game of plain functions (`plain`) shows its fields as entities and its functions as tasks. If one of each
+        // has this name, the function is meant, since only functions run.
         let Some(position) = self.core.state.roster.named(name).filter(|_| self.plain().is_none()) else {
             self.tasks_named(name)?;
             self.core.set_sort(name, sort.unwrap_or(default_sort(name)));
@@ -189,13 +193,14 @@ impl World {
         let anchor = before.map_or(Ok(self.core.state.roster.len()), |name| self.entity_named(name))?;
         let rank: FxHashMap<u32, usize> = moved.into_iter().zip(0..).collect();
         let mut order: Vec<u32> = (0..self.core.state.roster.len()).collect();
+        // The moved entities take the anchor's position as their key, and their rank puts them ahead of the anchor.
         order.sort_by_key(|position| rank.get(position).map_or((*position, usize::MAX), |rank| (anchor, *rank)));
         self.select(&order);
         Ok(())
     }
 
-    /// Puts an entity just before another in the list, or a task before another that it ties with. False if either
-    /// is missing.
+    /// Makes `a` run before `b`. They must be two entities, or two tasks of equal sort and priority. Returns false if
+    /// either is missing, or if one is an entity and the other a task.
     pub fn put_before(&mut self, a: EntityId, b: EntityId) -> bool {
         let place = |slot: u32| self.core.state.schedule.slot(slot).order();
         match (self.actor_ref(a), self.actor_ref(b)) {

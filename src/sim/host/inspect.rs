@@ -1,8 +1,14 @@
-//! Has the read-only queries with which the program, the debugger and `check` look at a world between frames: its time,
-//! its entities and tasks, and their states.
+//! Answers read-only questions about a world between frames: what time it is, which entities and tasks exist, and what
+//! their fields hold. The program, the debugger and `check` (the bug finder) all look at a game through these.
 //!
-//! An *actor* is an entity or a task, and its *kind* is its type. A killed entity can be read until its `destroy` has
-//! run, at the end of the frame. A *trace filter* picks the sample of a large game that `check` looks at.
+//! An *actor* is an entity or a *task*, which is code that the loop runs at a set place in the frame. An actor's *kind*
+//! is its type, and its *state* is its fields, given here as a `Value` tree. The `Roster` is the entity list, and a
+//! *position* is an index in it. An entity goes through three stages, and each query says which it includes:
+//!
+//! - *Living*, from its spawn until it is killed. Being disabled does not change this.
+//! - *Dying* (`flag::KILLED`), until its `destroy` hook has run at the end of the frame. Its state can still be read,
+//!   so it is *readable*, as the living are.
+//! - *Gone*, after that. It has no state, but keeps its name and position until the list is next compacted.
 
 use std::cell::Ref;
 use std::sync::Arc;
@@ -27,7 +33,7 @@ use crate::words;
 pub struct EntityInfo {
     pub actor: Actor,
     pub tier: Tier,
-    /// The sort of its own task.
+    /// If a task of its own updates it, that task's sort, which is the number that orders it within the frame.
     pub sort: Option<i32>,
     pub enabled: bool,
     /// It has been killed, and waits for `destroy`.
@@ -38,12 +44,12 @@ pub struct EntityInfo {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TaskInfo {
     pub actor: Actor,
-    #[serde(with = "PlainOptions")]
+    #[serde(with = "SerializedOptions")]
     pub options: TaskOptions,
     pub builtin: Option<Builtin>,
-    /// The entity whose own task this is.
+    /// If this task exists only to update one entity, that entity.
     pub entity: Option<EntityId>,
-    /// The game time left of its sleep.
+    /// If it is waiting out a delay or an interval, the game time left.
     pub wakes_in: Option<Flicks>,
 }
 
@@ -52,6 +58,7 @@ impl World {
         self.core.state.timers.frame
     }
 
+    /// The game time in flicks, of which a second has 705,600,000.
     pub fn time(&self) -> Flicks {
         self.core.state.timers.time
     }
@@ -64,6 +71,7 @@ impl World {
         *self.core.settings.tiers()
     }
 
+    /// The fraction of a fixed step left over, for interpolation.
     pub fn alpha(&self) -> f64 {
         self.core.alpha()
     }
@@ -72,7 +80,7 @@ impl World {
         &self.core.catalog
     }
 
-    /// The names of the double-buffered kinds.
+    /// The names of the kinds whose entities are seen by others as they were before the current round of updates.
     pub fn double_buffer(&self) -> Vec<Name> {
         self.core.staging.buffers().map(|(kind, _)| self.core.catalog.kinds()[kind as usize].name.clone()).collect()
     }
@@ -82,7 +90,7 @@ impl World {
         self.core.state.input.latest(name, self.core.state.timers.time)
     }
 
-    /// An entity's label, or its id if it is no longer in the entity list.
+    /// Names an entity at any stage for a message, or gives its raw id if it is no longer in the entity list.
     pub fn describe(&self, id: EntityId) -> String {
         self.remembered(id).map_or_else(|| format!("{id:?}"), |actor| actor.label())
     }
@@ -93,12 +101,12 @@ impl World {
         (roster.len() as usize).saturating_sub(roster.gone() + roster.dying().len())
     }
 
-    /// The ids of the living entities, in list order.
+    /// The ids of the living entities in list order. Unlike `entities`, this leaves out the dying.
     pub fn ids(&self) -> impl Iterator<Item = EntityId> {
         self.core.state.roster.positions().map(|position| self.core.state.roster.id(position))
     }
 
-    /// The entities in list order, with those that wait for `destroy`.
+    /// Describes the living and the dying entities in list order. `EntityInfo::dying` tells them apart.
     pub fn entities(&self) -> impl Iterator<Item = EntityInfo> {
         self.core.state.roster.readable_positions().map(|position| self.entity_at(position))
     }
@@ -107,6 +115,7 @@ impl World {
         self.core.state.roster.living_name(id)
     }
 
+    /// Describes a living or dying entity.
     pub fn entity(&self, id: EntityId) -> Option<EntityInfo> {
         self.core.state.roster.readable(id).map(|position| self.entity_at(position))
     }
@@ -124,7 +133,7 @@ impl World {
         }
     }
 
-    /// A number that orders entities as the list does.
+    /// A living entity's position. Positions have gaps, so they are only good for comparing.
     pub fn list_position(&self, id: EntityId) -> Option<u32> {
         self.core.state.roster.living(id)
     }
@@ -144,6 +153,7 @@ impl World {
 
     fn task_at(&self, index: u32) -> TaskInfo {
         let slot = self.core.state.schedule.slot(index);
+        // A disabled task's countdown stands still at the time when it was disabled.
         let now = if slot.options.enabled { self.core.state.timers.time } else { slot.progress.paused };
         TaskInfo {
             actor: self.core.actor(ActorRef::Task(index)),
@@ -154,32 +164,35 @@ impl World {
         }
     }
 
+    /// The name and kind of a task, or of a living or dying entity.
     pub fn actor(&self, id: EntityId) -> Option<Actor> {
         self.actor_ref(id).map(|who| self.core.actor(who))
     }
 
-    /// The state of an entity or a task.
+    /// The state of a task, or of a living or dying entity.
     pub fn state(&self, id: EntityId) -> Option<Value> {
         self.actor_ref(id).map(|who| self.value_of(who))
     }
 
-    /// The living entities in list order, and then the tasks that have code, each with its state.
+    /// The living entities in list order and then the game's tasks, each with its state. The loop's built-in tasks and
+    /// those that only update one entity have no kind, and are left out.
     pub fn states(&self) -> impl Iterator<Item = (Actor, Value)> {
-        let with_code = self.core.living_actors().filter(|who| self.core.kind_of(*who).is_some());
-        with_code.map(|who| (self.core.actor(who), self.value_of(who)))
+        let with_a_kind = self.core.living_actors().filter(|who| self.core.kind_of(*who).is_some());
+        with_a_kind.map(|who| (self.core.actor(who), self.value_of(who)))
     }
 
-    /// Like `states`, but only for those that pass the trace filter, and without the fields that it leaves out.
+    /// Like `states`, but only for the sample of actors and fields that `filter` picks. `check` samples a game that is
+    /// too large to look at whole.
     pub fn filtered_states(&self, filter: &TraceFilter) -> Vec<(Actor, Value)> {
         self.filtered_actors(filter).map(|who| (self.core.actor(who), self.filtered_value(who, filter))).collect()
     }
 
-    /// The state of `id`, without the fields that the trace filter leaves out.
+    /// The state of `id`, without the fields that `filter` leaves out.
     pub fn filtered_state(&self, id: EntityId, filter: &TraceFilter) -> Option<Value> {
         self.actor_ref(id).map(|who| self.filtered_value(who, filter))
     }
 
-    /// The ids of the entities and tasks that pass the trace filter and are written in Rust.
+    /// The ids of the living entities and tasks that pass `filter` and are written in Rust.
     pub fn filtered_rust_ids(&self, filter: &TraceFilter) -> Vec<EntityId> {
         let is_rust = |who: &ActorRef| self.core.kind_of(*who).is_some_and(|kind| !self.core.caches.is_scripted(kind));
         self.filtered_actors(filter).filter(is_rust).map(|who| self.core.id_of(who)).collect()
@@ -195,17 +208,17 @@ impl World {
             .filter(|who| core.kind_of(*who).is_some_and(|kind| filter.passes(kind, core.id_of(*who).key)))
     }
 
-    /// For each kind, how many entities and tasks it has, and the id of a living one. The count includes dead entities
-    /// that are still in the list.
+    /// For each kind, how many entities and tasks it has, and the id of a living one as an example. The count includes
+    /// dying and gone entities that are still in the list.
     pub fn census(&self) -> Vec<(usize, Option<EntityId>)> {
         let roster = &self.core.state.roster;
         let schedule = &self.core.state.schedule;
-        let one = |kind: usize| roster.members(kind).next().map(|position| roster.id(position));
-        let mut census: Vec<_> = (0..self.columns.len()).map(|kind| (self.columns[kind].len(), one(kind))).collect();
+        let first_of = |kind: usize| roster.members(kind).next().map(|position| roster.id(position));
+        let mut census: Vec<_> = self.columns.iter().zip(0..).map(|(all, kind)| (all.len(), first_of(kind))).collect();
         for slot in schedule.living().map(|slot| schedule.slot(slot)) {
-            if let Some((count, one)) = slot.kind().map(|kind| &mut census[kind as usize]) {
+            if let Some((count, example)) = slot.kind().map(|kind| &mut census[kind as usize]) {
                 *count += 1;
-                *one = one.or(Some(slot.id));
+                *example = example.or(Some(slot.id));
             }
         }
         census
@@ -216,7 +229,8 @@ impl World {
         self.try_value_of(self.actor_ref(id)?).err().map(|fault| fault.to_string())
     }
 
-    /// Whether a kind may have code for a frame to call.
+    /// Whether a kind may have code for a frame to call. In a game of plain functions (`plain`) only tasks do, since
+    /// its entities are just views of its one state struct.
     pub fn has_code(&self, kind: usize) -> bool {
         self.core.catalog.kinds()[kind].is_task()
             || (self.plain().is_none() && self.core.caches.defines_an_update(kind as u32))
@@ -234,18 +248,18 @@ impl World {
     }
 
     /// The living entities that the pattern `stem*` matches, in list order: those of the kind `stem` if there is one,
-    /// and otherwise those whose names begin with `stem#`.
+    /// and otherwise those named `stem#1`, `stem#2` and so on.
     pub fn members(&self, stem: &str) -> Vec<EntityId> {
         let roster = &self.core.state.roster;
         if let Some(kind) = self.core.catalog.index_of(stem) {
             return roster.members(kind).map(|position| roster.id(position)).collect();
         }
-        let is_a_copy =
+        let has_the_stem =
             |at: &u32| roster.details(*at).name.strip_prefix(stem).is_some_and(|rest| rest.starts_with('#'));
-        roster.positions().filter(is_a_copy).map(|position| roster.id(position)).collect()
+        roster.positions().filter(has_the_stem).map(|position| roster.id(position)).collect()
     }
 
-    /// The living entity of that name, or else the first such task.
+    /// The living entity of that name, or else the first task of that name.
     pub fn resolve(&self, name: &str) -> Result<EntityId> {
         self.find(name).or_else(|| Some(self.task(name)?.actor.id)).ok_or_else(|| self.unknown_name(name))
     }
@@ -265,9 +279,10 @@ impl World {
         self.typed(self.core.state.roster.living(id)?)
     }
 
+    /// The living entities of type `T` in list order. There are none if `T` is not registered.
     pub fn iter<T: Entity>(&self) -> impl Iterator<Item = (EntityId, Ref<'_, T>)> {
         let roster = &self.core.state.roster;
-        let members = self.core.catalog.of::<T>(false).into_iter().flat_map(|kind| roster.members(kind));
+        let members = self.core.catalog.entity_kind_of::<T>().into_iter().flat_map(|kind| roster.members(kind));
         members.filter_map(|position| Some((roster.id(position), self.typed(position)?)))
     }
 }
@@ -275,7 +290,7 @@ impl World {
 /// Serializes `TaskOptions` without adding serde's traits to that public type.
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "TaskOptions")]
-struct PlainOptions {
+struct SerializedOptions {
     sort: i32,
     priority: i32,
     delay: Option<f64>,

@@ -1,5 +1,5 @@
-//! Lets the host, which is the program or the editor, read and change a world between frames. This module may use
-//! anything else in `sim`.
+//! Lets the *host* read and change a world between frames. The host is whatever drives the game from outside: the
+//! program's main loop, or the editor. This module may use anything else in `sim`.
 
 mod control;
 mod inspect;

@@ -1,5 +1,8 @@
-//! Has the queries that only the editor's panels make of a world, such as one page of the filtered entity list. An
-//! entity's *kind* is its type, and its *tier* says how often it is updated.
+//! Answers the queries that the editor's panels make of a world. A game may have 100,000 entities, so the panel that
+//! lists them asks for only the page that is on screen.
+//!
+//! An entity's *kind* is its type, and its *tier* says how often it is updated. A killed entity stays *readable* until
+//! its `destroy` hook has run, and keeps its *position* in the entity list (the `Roster`) for a while after that.
 
 use std::ops::Range;
 
@@ -61,7 +64,7 @@ impl World {
         self.core.state.roster.position(id).map(|position| self.core.actor(ActorRef::Entity(position)))
     }
 
-    /// The entity of that name whose fields can be read, or else the first such task.
+    /// The readable entity of that name, even if it has been killed, or else the first task of that name.
     pub fn named(&self, name: &str) -> Option<EntityId> {
         let entity = self.entity(self.core.state.roster.id_of(name)).filter(|entity| entity.actor.name == name);
         entity.map(|entity| entity.actor.id).or_else(|| Some(self.task(name)?.actor.id))

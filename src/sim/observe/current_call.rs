@@ -1,7 +1,8 @@
-//! Publishes the names of the running task and entity for another thread to read. The frame loop writes them, and the
-//! debugger and the commands read them to report where a game hangs.
+//! Publishes the names of the running task and entity for another thread to read. If a game's `update` never returns,
+//! its thread cannot say where it is stuck, so the debugger and the commands read these names to report the hang.
 //!
-//! The names are copied into atomics, so that neither side takes a lock, and a signal handler can read them too.
+//! A *task* is code that the loop runs at a set place in the frame, and an entity's *kind* is its type. The names are
+//! copied into atomics, so that neither side takes a lock, and a signal handler can read them too.
 
 use std::cell::{Cell, OnceCell};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -13,16 +14,19 @@ use crate::sim::time::Flicks;
 static THREADS: OnceLock<Mutex<Vec<Weak<CurrentCall>>>> = OnceLock::new();
 
 thread_local! {
-    static OWN: OnceCell<Arc<CurrentCall>> = const { OnceCell::new() };
+    static THIS_THREAD: OnceCell<Arc<CurrentCall>> = const { OnceCell::new() };
+    /// The address of `THIS_THREAD`'s value. It has no destructor, so a signal handler may read it.
     static ADDRESS: Cell<usize> = const { Cell::new(0) };
 }
 
 /// Tells another thread which call is running, so that one which never returns can be named.
 #[derive(Debug, Default)]
 pub struct CurrentCall {
-    /// The first bytes of the task's name, the entity's and its kind's, since a stuck thread cannot be asked to look an
-    /// id up.
-    names: [[AtomicU64; Self::WORDS]; 3],
+    /// The first bytes of the name, ended by a zero if there is room. An id would not do, since a stuck thread cannot
+    /// be asked to look it up.
+    task: [AtomicU64; Self::WORDS],
+    entity: [AtomicU64; Self::WORDS],
+    kind: [AtomicU64; Self::WORDS],
     tasks_only: AtomicBool,
     /// For a watched thread: how many frames it has begun, and the number and the real dt of the last.
     frames: [AtomicU64; 3],
@@ -30,7 +34,7 @@ pub struct CurrentCall {
 
 impl CurrentCall {
     const WORDS: usize = 6;
-    /// In a larger game, naming each entity as it is called would swamp its cost.
+    /// In a larger game only tasks are named, since naming each entity would cost more than updating it.
     pub const MOST_ENTITIES_NAMED: usize = 5_000;
 
     fn store(words: &[AtomicU64; Self::WORDS], name: &str) {
@@ -48,15 +52,15 @@ impl CurrentCall {
     }
 
     pub(in crate::sim) fn enter_task(&self, name: &str) {
-        Self::store(&self.names[0], name);
-        Self::store(&self.names[1], "");
+        Self::store(&self.task, name);
+        Self::store(&self.entity, "");
     }
 
     #[inline]
     pub(in crate::sim) fn enter_entity(&self, name: &str, kind: &str) {
         if self.names_entities() {
-            Self::store(&self.names[1], name);
-            Self::store(&self.names[2], kind);
+            Self::store(&self.entity, name);
+            Self::store(&self.kind, kind);
         }
     }
 
@@ -71,7 +75,7 @@ impl CurrentCall {
         !self.tasks_only.load(Ordering::Relaxed)
     }
 
-    /// From now on, gives each thread that runs frames a `CurrentCall`, which worlds without their own use.
+    /// From now on, gives each thread that runs frames a `CurrentCall`. A world that has none uses its thread's.
     pub fn watch_all_threads() {
         THREADS.get_or_init(Mutex::default);
     }
@@ -103,7 +107,7 @@ impl CurrentCall {
             }
             current_call
         };
-        let current_call = OWN.with(|own| own.get_or_init(register).clone());
+        let current_call = THIS_THREAD.with(|slot| slot.get_or_init(register).clone());
         let begun = current_call.frames[0].load(Ordering::Relaxed) + 1;
         for (slot, value) in current_call.frames.iter().zip([begun, frame, real_dt as u64]) {
             slot.store(value, Ordering::Relaxed);
@@ -125,6 +129,6 @@ impl CurrentCall {
     /// The names of the running task, entity and kind; the first two are empty if there is none. They are not written
     /// atomically, so they are exact only once the thread has stayed in one call for a while.
     pub fn running(&self) -> [String; 3] {
-        self.names.each_ref().map(Self::load)
+        [&self.task, &self.entity, &self.kind].map(Self::load)
     }
 }

@@ -1,8 +1,9 @@
-//! Leaves chosen calls out of a frame, for `check` to see what code does at another pace than the rest of the game. The
-//! probe holds this, and the code that makes a call asks it first.
+//! Leaves chosen calls out of a replayed frame, so that `check` (the bug finder) can run one piece of code at a lower
+//! frame rate than the rest of the game, and so learn whether that code depends on the frame rate.
 //!
-//! The *probe* is what `check` hands to a replay to observe and steer it. A call that is put off gets all the time that
-//! it has missed when it next runs, as if its frame rate were lower.
+//! A *call* is one run of a task or of an entity's hook, such as `update`, and the frame loop asks here before it makes
+//! one. A *skipped* call is simply lost. A *delayed* call gets all the dt that it has missed when it next runs. Times
+//! are in *flicks*, of which a second has 705,600,000.
 
 use rustc_hash::FxHashMap;
 
@@ -16,9 +17,9 @@ use crate::value::{EntityId, Name};
 pub struct Delays {
     /// The entities and tasks that do not run, and do not make up for it.
     pub skipped: Vec<EntityId>,
-    /// The kinds, entities and tasks whose once-a-frame calls are put off.
+    /// The names of the entities, tasks and types whose once-a-frame calls are delayed.
     pub delayed: Vec<Name>,
-    /// For each caller that has been put off, the timing and the real dt of the frames that it has missed.
+    /// For each caller that has been delayed, the timing and the real dt of the frames that it has missed.
     missed: FxHashMap<EntityId, (Timing, Flicks)>,
     /// The axes that hold a movement since the last frame, such as the mouse's.
     pub movements: Vec<Name>,
@@ -31,7 +32,7 @@ impl Delays {
         self.skipped.is_empty() && self.delayed.is_empty() && self.missed.is_empty()
     }
 
-    /// What the next frame must know, which is only what has been missed.
+    /// Returns the `Delays` that the next frame starts from, which keep only what has been missed.
     #[must_use]
     pub fn carried_over(self) -> Self {
         Self { missed: self.missed, missed_movements: self.missed_movements, ..Self::default() }
@@ -44,21 +45,21 @@ impl Delays {
         self.missed_movements.extend(missed);
     }
 
-    /// The timing and the real dt for a once-a-frame call, with all that it has missed. It is `None` if the call is put
-    /// off.
+    /// Returns the timing and the real dt for a once-a-frame call, with all that it has missed added. If the call is
+    /// delayed in this frame too, it stores them and returns `None`.
     pub(in crate::sim) fn catch_up(
         &mut self,
         actor: &Actor,
         timing: Timing,
         real_dt: Flicks,
     ) -> Option<(Timing, Flicks)> {
-        let whole = self.missed.remove(&actor.id).map_or((timing, real_dt), |(missed, real)| {
-            (Timing { dt: missed.dt + timing.dt, ..missed }, real + real_dt)
+        let total = self.missed.remove(&actor.id).map_or((timing, real_dt), |(missed, missed_real_dt)| {
+            (Timing { dt: missed.dt + timing.dt, ..missed }, missed_real_dt + real_dt)
         });
         if self.delayed.iter().any(|name| *name == actor.name || name == actor.group()) {
-            self.missed.insert(actor.id, whole);
+            self.missed.insert(actor.id, total);
             return None;
         }
-        Some(whole)
+        Some(total)
     }
 }

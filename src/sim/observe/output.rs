@@ -1,7 +1,10 @@
-//! Defines `FrameOutput`, the part of a world that holds a frame's outputs and observers: the drawing, the log, effects,
-//! statistics and the probe. The frame fills it in, and `Game` or the debugger reads it afterwards.
+//! Defines `FrameOutput`, the part of a world that holds what a frame produces (drawing, log lines, effects such as
+//! sounds, and statistics) and what observes it. The frame fills it in, and the program or the debugger reads it
+//! afterwards. It is kept apart from the game's state and is never cloned, so that looking at a game cannot change it.
 //!
-//! The *probe* is what traces a replay.
+//! A *task* is code that the loop runs at a set place in the frame, and a *call* is one run of a task or of an entity's
+//! hook. The *probe* records the calls, reads and writes of a replay. Times are in *flicks*, of which a second has
+//! 705,600,000.
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};
@@ -57,11 +60,11 @@ pub struct FrameStats {
     pub dt: Flicks,
     pub steps: u32,
     pub dropped_steps: u64,
-    /// Whether the Medium and the Low timer fired.
+    /// Whether the timers of the Medium and the Low update tier reached their intervals.
     pub fired: [bool; 2],
 }
 
-/// A count of one sort of event in a frame, with descriptions of the first few.
+/// A count of one type of event in a frame, with descriptions of the first few.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Listed {
     pub count: usize,
@@ -69,12 +72,12 @@ pub struct Listed {
 }
 
 impl Listed {
-    pub fn add(&mut self, words: impl FnOnce() -> String) {
+    pub fn add(&mut self, describe: impl FnOnce() -> String) {
         /// This many fit in a tooltip.
         const KEPT: usize = 3;
         self.count += 1;
         if self.count <= KEPT {
-            self.first.push(words());
+            self.first.push(describe());
         }
     }
 }
@@ -116,7 +119,7 @@ pub struct FrameOutput {
     pub stats: FrameStats,
     /// Set it to `Some` to have tasks timed. They are listed in the order in which they began.
     pub costs: Option<Vec<TaskCost>>,
-    /// Noted only while tasks are timed.
+    /// Filled in only while `costs` is `Some`.
     pub occurrences: Occurrences,
     /// If set, the running call's name is published here, so that another thread can report a hang.
     pub current_call: Option<Arc<CurrentCall>>,
@@ -165,7 +168,7 @@ impl FrameOutput {
         }
     }
 
-    /// Publishes the name of the task that is about to run, if another thread is watching for a hang.
+    /// Publishes the name of the task that is about to run, for hang reports. An empty name means that none is.
     #[inline]
     pub(in crate::sim) fn enter_task(&self, name: &str) {
         if let Some(current_call) = &self.current_call {
@@ -173,7 +176,7 @@ impl FrameOutput {
         }
     }
 
-    /// Whether calls must be made one at a time.
+    /// Whether something observes each call, so that entities must be called one at a time and not in a tight loop.
     #[inline]
     pub(in crate::sim) fn follows_calls(&self) -> bool {
         self.probe.is_some() || self.current_call.as_ref().is_some_and(|current_call| current_call.names_entities())

@@ -1,10 +1,12 @@
 //! Defines `Probe`, which traces a frame: it counts calls, records what they read and write, and can stop before any of
-//! them. The debugger and `check` pass one to a replay and read the results from it afterwards. The frame loop and `Cx`
-//! report to it as the frame runs.
+//! them. That is how the debugger answers "who changed `player.hp`?", and how `check` (the bug finder) sees that a
+//! camera reads the player's position before the player moves. Both pass a probe to a replay and read the results
+//! afterwards. The frame loop and the game's API report to it through the `note_` methods.
 //!
-//! A *call* is one run of a task or of an entity's hook, and an *actor* is the entity or task. Writes are found by
-//! comparing states: an actor is *touched* when the call is about to change it, which saves its state, and that is
-//! compared with the state after the call.
+//! A *call* is one run of a task or of an entity's hook. An *actor* is the entity or task, and its *kind* is its type.
+//! The call that is being recorded is *open*. Writes are found by comparing states: an actor is *touched* when the call
+//! is about to change it, which saves its state, and that is compared with the state after the call. A *trace filter*
+//! limits all this to a sample of a large game.
 
 use std::sync::Arc;
 
@@ -29,8 +31,8 @@ pub struct Probe {
     /// A few callers of each kind that were not recorded but accessed another actor, each with whether it changed that
     /// actor. `check` uses them to choose what else to trace.
     pub untraced_accessors: Vec<(Actor, bool)>,
-    /// Large states as their last recorded call left them, which saves serializing them again before the next. Whoever
-    /// changes one in any other way must clear this.
+    /// A cache of large states as their last recorded call left them, which saves serializing them again before the
+    /// next. Code that changes a state in any other way must clear it.
     pub known: FxHashMap<EntityId, Value>,
     /// Set it to have only writes recorded, which is cheaper.
     pub ignores_reads: bool,
@@ -41,12 +43,13 @@ pub struct Probe {
     pub line_stepper: Option<super::LineStepper>,
     /// Set it to `Some` to have each call timed.
     pub times: Option<Vec<(Actor, crate::subject::Hook, std::time::Duration)>>,
-    /// Set it to have one call looked at closely. `inspection_result` is then what was found.
+    /// Set it to find the Rust statement with which one call writes a field, or to hold that call for a native
+    /// debugger. The outcome is left in `inspection_result`.
     pub inspection: Option<CallInspection>,
     pub inspection_result: Option<InspectionResult>,
     /// The call that was being recorded when the frame failed.
     pub unfinished: Option<Call>,
-    pub(in crate::sim) set: Option<FieldOverride>,
+    pub(in crate::sim) field_override: Option<FieldOverride>,
     /// The frame stops once this many calls have been made.
     pub(in crate::sim) stop_at: Option<usize>,
     pub(in crate::sim) trace_filter: Option<Arc<TraceFilter>>,
@@ -96,7 +99,8 @@ pub struct CallInProgress {
 pub struct Touched {
     pub who: ActorRef,
     pub before: Value,
-    /// Each assignment's path, its source line and the amount that it added, latest last. An empty path stands for any.
+    /// Each assignment's path, its source line and the amount that it added, latest last. An empty path matches every
+    /// field.
     lines: Vec<(Name, Line, f64)>,
 }
 
@@ -106,8 +110,9 @@ impl Touched {
         self.before.diff(after).into_iter().map(move |change| {
             let lines = self.lines.iter().filter(|(path, ..)| covers(path, &change.path) || covers(&change.path, path));
             let line = lines.clone().next_back().map(|(_, line, _)| *line);
-            let several = lines.clone().nth(1).is_some() && lines.clone().all(|(path, ..)| *path == change.path);
-            let shares = lines.filter(|_| several).map(|(_, line, amount)| (*line, *amount)).collect();
+            // If several lines assigned this very field, such as two sources of damage, each one's share is listed.
+            let is_shared = lines.clone().nth(1).is_some() && lines.clone().all(|(path, ..)| *path == change.path);
+            let shares = lines.filter(|_| is_shared).map(|(_, line, amount)| (*line, *amount)).collect();
             Write { owner: owner(), path: change.path, from: change.from, to: change.to, line, shares }
         })
     }
@@ -132,7 +137,7 @@ impl Probe {
 
     /// Sets the field `path` of `owner` to `value` just before `call`, which must be one that is recorded.
     pub fn set_before(&mut self, call: CallId, owner: EntityId, path: &Name, value: &Value) {
-        self.set = Some(FieldOverride { call, owner, path: path.clone(), value: value.clone() });
+        self.field_override = Some(FieldOverride { call, owner, path: path.clone(), value: value.clone() });
     }
 
     /// Ends the frame early, once `calls` calls have been made. The world is then only good for looking at.
@@ -161,7 +166,8 @@ impl Probe {
         self.stop_at
     }
 
-    /// Takes the calls of a frame from an engine that traces them by itself, and keeps those that were asked for.
+    /// Takes the calls of a frame from an engine that traces them by itself, as the Bevy one does, and keeps those that
+    /// were asked for.
     pub fn take_in(&mut self, calls: Vec<Call>) {
         self.count = 0;
         for mut call in calls {
@@ -193,11 +199,12 @@ impl Probe {
 
     /// Adds a finished call to `calls`, unless there is a target and the call did not affect it.
     pub(in crate::sim) fn close(&mut self, call: Call) {
-        let concerns = |name: &Name| {
-            let named = |life: &LifecycleEvent| matches!(life, LifecycleEvent::Spawned(actor, _) | LifecycleEvent::Killed(actor) if actor.answers_to(name));
-            !call.writes.is_empty() || call.lifecycle.iter().any(named)
+        let spawns_or_kills = |target: &Name| {
+            use LifecycleEvent::{Killed, Spawned};
+            call.lifecycle.iter().any(|event| matches!(event, Spawned(who, _) | Killed(who) if who.answers_to(target)))
         };
-        if self.target.as_ref().is_none_or(concerns) {
+        // With a target, only the writes to it have been recorded, so any write affects it.
+        if !call.writes.is_empty() || self.target.as_ref().is_none_or(spawns_or_kills) {
             self.calls.push(Call { index: self.count, ..call });
         }
     }
@@ -230,14 +237,15 @@ impl Probe {
             && let Some(actor) = actor()
         {
             self.last_untraced_access = (me, changes);
-            let alike = self.untraced_accessors.iter().filter(|other| other.0.kind == actor.kind && other.1 == changes);
-            if alike.count() < OF_A_KIND {
+            let is_alike = |(other, wrote): &&(Actor, bool)| other.kind == actor.kind && *wrote == changes;
+            if self.untraced_accessors.iter().filter(is_alike).count() < OF_A_KIND {
                 self.untraced_accessors.push((actor, changes));
             }
         }
     }
 
-    /// Notes that the open call is about to change `actor`; for a script, in its top-level `field`.
+    /// Notes that the open call is about to change `actor`, and saves its state from `before` the first time. `field`
+    /// is the top-level field that a script assigns, or is empty if any may change.
     pub(in crate::sim) fn note_touch(
         &mut self,
         actor: &Actor,
@@ -264,7 +272,7 @@ impl Probe {
         const KEPT: usize = 48;
         let Some((open, index)) = self.open.as_mut().zip(self.touched.get(&owner)) else { return };
         let lines = &mut open.touched[*index].lines;
-        let earlier = lines.iter().position(|earlier| earlier.1 == line && earlier.0 == path);
+        let earlier = lines.iter().position(|(old_path, old_line, _)| *old_line == line && *old_path == path);
         let amount = amount + earlier.map_or(0.0, |earlier| lines.remove(earlier).2);
         if lines.len() < KEPT {
             lines.push((path, line, amount));

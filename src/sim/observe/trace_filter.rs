@@ -1,5 +1,7 @@
-//! Selects which entities and tasks of a large game a probe traces, and which parts of their states. `check` samples a
-//! game this way when tracing all of it would cost too much.
+//! Selects which entities and tasks of a large game have their reads and writes traced, and which parts of their
+//! states. `check` (the bug finder) cannot afford to trace 100,000 bullets, and a few of them show what all do.
+//!
+//! A *kind* is the type of an entity or a task, given here by its index. A *key* is the hash that an id consists of.
 
 use std::sync::Arc;
 
@@ -10,11 +12,11 @@ use crate::value::Name;
 /// A sample of a game's entities and tasks. Its lists are indexed by kind, and a kind past their end is traced in full.
 #[derive(Default)]
 pub struct TraceFilter {
-    /// An id passes if its key has none of its kind's bits. Keys are hashes, so each bit halves the sample.
+    /// An id passes if its key has none of the bits of its kind's mask, so each bit halves the sample.
     pub masks: Vec<u64>,
     /// The keys of ids that pass whatever the mask.
     pub also: FxHashSet<u64>,
-    /// Whether a kind's entities and tasks that do not pass are not even run, as opposed to run untraced.
+    /// If true, those of the kind that do not pass are not run at all. Otherwise they run untraced.
     pub omitted: Vec<bool>,
     /// The names of large fields that do not change, which traces leave out. The empty name is the whole state.
     pub skipped_fields: Arc<Vec<Vec<Name>>>,

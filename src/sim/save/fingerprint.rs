@@ -1,8 +1,10 @@
 //! Computes a hash for each field of each kind, so that a replay can be compared with its recording after the game's
-//! structs have gained, lost or reordered fields. Recordings store these hashes, so the exact bits must not change.
+//! structs have gained, lost or reordered fields. One hash of the whole state would differ as soon as `Player` got a
+//! new field, whereas here only the fields that both sides have are compared. Recordings store these hashes, so the
+//! exact bits must not change.
 //!
 //! A *kind* is the type of an entity or a task: a Rust struct or a script. A `Value` is a state as a tree of named
-//! fields.
+//! fields. Hashes are summed, so that the order of fields does not matter.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -105,20 +107,21 @@ impl World {
         for (nth, task) in setup.tasks.iter_mut().enumerate() {
             add(&task.kind, &std::mem::take(&mut task.state), nth);
         }
+        // A game of plain functions has one state struct in place of entities, and that belongs to no kind.
         if let Some(plain_state) = setup.running.as_mut().and_then(|running| running.state.take()) {
             add("", &plain_state, 0);
         }
-        // With the states taken out, what is left is the loop's own.
-        let mut own = setup.hash_without_entities()?;
+        // With the game's states taken out, what is left is the loop's own: its clocks, task queues and so on.
+        let mut loop_hash = setup.hash_without_entities()?;
         folded.during(|| {
             self.entity_specs().enumerate().try_for_each(|(nth, spec)| -> Result<()> {
                 let mut spec = spec?;
                 add(&spec.kind, &std::mem::take(&mut spec.state), nth);
-                own = to_value(&spec)?.hash(own);
+                loop_hash = to_value(&spec)?.hash(loop_hash);
                 Ok(())
             })
         })?;
-        let mut hashes = BTreeMap::from([(0, own as u32)]);
+        let mut hashes = BTreeMap::from([(0, loop_hash as u32)]);
         for (field, sum) in sums.0 {
             // The lowest bit is set so that no field gets the key 0.
             let hash: &mut u32 = hashes.entry(field as u32 | 1).or_default();

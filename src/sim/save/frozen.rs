@@ -1,5 +1,8 @@
-//! Defines `Frozen`, the read-only copy of a world that the flight recorder keeps. Each copy shares with the one before
-//! it the columns (one kind's entity states) that no code can have changed, which makes it cheaper than a clone.
+//! Defines `Frozen`, a read-only copy of a world. The flight recorder, which keeps a live game's last minutes for a
+//! crash report, takes these as the game runs, so they must be cheap.
+//!
+//! A world keeps the states of each *kind* (type) of entity in one *column*. Each copy shares with the one before it
+//! the columns that no code can have changed, such as a level's walls.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -37,11 +40,11 @@ impl Frozen {
         let mut earlier = std::mem::take(&mut self.columns).into_iter();
         for (kind, column) in (0..).zip(&world.columns) {
             // A Rust kind's own hooks change its states without marking the column.
-            let runs = !caches.is_scripted(kind) && caches.defines_an_update(kind);
-            let may_have_changed = column.take_change() || runs;
+            let updates_itself = !caches.is_scripted(kind) && caches.defines_an_update(kind);
+            let may_have_changed = column.take_change() || updates_itself;
             // The old copy is dropped first, so that the new one can have its memory.
-            let same = earlier.next().filter(|_| !may_have_changed);
-            self.columns.push(same.unwrap_or_else(|| Arc::new(Mutex::new(column.clone()))));
+            let unchanged = earlier.next().filter(|_| !may_have_changed);
+            self.columns.push(unchanged.unwrap_or_else(|| Arc::new(Mutex::new(column.clone()))));
         }
     }
 

@@ -1,9 +1,11 @@
-//! Builds a world from a [`Setup`], to start a scene or resume a save. An invalid one is refused with the path of the
-//! field at fault, so that the error can point into the file.
+//! Builds a world from a [`Setup`], the plain data of a scene (a level file) or a save. An invalid one is refused with
+//! a `Mismatch`, to which each `under` adds a step of the path to the field at fault, so that the error can point into
+//! the file.
 //!
-//! A save differs from a scene by its `running` fields, which say how far the game had got. A *kind* is the type of an
-//! entity or a task: a Rust struct or a script. The `Catalog` has the code of each. A *lineage* is the unique name,
-//! such as `gun#3`, whose hash is an id.
+//! A save differs from a scene by its `running` fields, which say how far the game had got. A *task* is code that runs
+//! at a set place in the frame, and four are built into the loop. A *kind* is the type of an entity or a task: a Rust
+//! struct or a script. The `Catalog` has the code of each. A *lineage* is the unique name, such as `gun#3`, whose hash
+//! is an id.
 
 use std::sync::Arc;
 
@@ -44,6 +46,7 @@ struct Loader {
 
 impl World {
     pub fn new(setup: &Setup, catalog: Arc<Catalog>) -> Result<Self, Mismatch> {
+        // Only a game of plain functions saves a `state`, and only that game's own program has the code to read it.
         if catalog.program().is_none() && setup.running.as_ref().is_some_and(|running| running.state.is_some()) {
             let message =
                 "this is of a game of plain functions, which opens it itself, as in `TICKSCOPE=\"check run.ron\"`";
@@ -51,8 +54,8 @@ impl World {
         }
         let mut world = Self::default();
         let running = setup.running.clone().unwrap_or_default();
-        let serials = setup.tasks.iter().filter_map(|task| task.running.as_deref());
-        let own = setup.entities.iter().filter_map(|entity| entity.running.as_ref()?.task.as_ref());
+        let tasks = setup.tasks.iter().filter_map(|task| task.running.as_deref());
+        let own_tasks = setup.entities.iter().filter_map(|entity| entity.running.as_ref()?.task.as_ref());
         world.core.settings = LoopSettings::new(setup.seed, setup.clock, setup.tiers)?;
         world.core.state = State {
             timers: TimerState {
@@ -62,7 +65,7 @@ impl World {
                 dropped_steps: running.dropped_steps,
                 tiers: running.tiers,
             },
-            schedule: Schedule::new(serials.chain(own).map(|task| task.serial).fold(running.tasks_added, u64::max)),
+            schedule: Schedule::new(tasks.chain(own_tasks).map(|task| task.serial).fold(running.tasks_added, u64::max)),
             input: Input::new(&setup.input, running.input),
             host: Origin { children: running.host_children, ..Origin::default() },
             ..State::default()
@@ -81,7 +84,8 @@ impl World {
         Ok(world)
     }
 
-    /// Takes new code. `catalog` holds the old kinds at their old indexes, and may add more.
+    /// Replaces the game's code, as after a script is edited. `catalog` must hold the old kinds at their old indexes,
+    /// and may add more.
     pub fn set_catalog(&mut self, catalog: Arc<Catalog>) {
         let core = &mut self.core;
         for kind in &catalog.kinds()[self.columns.len()..] {
@@ -114,6 +118,7 @@ impl Loader {
     /// Checks a name, and returns its origin: the saved one or a new one. The origin's lineage, of which the id is a
     /// hash, must not be in use.
     fn claim(&mut self, name: &Name, saved: Option<&Origin>) -> Result<Origin, Mismatch> {
+        // A save's names may hold `#`, so they are checked only if they are sure to fail for another reason.
         if !self.resuming || name.is_empty() || name.contains('.') {
             check_name(name).map_err(|message| field_error("name", message))?;
         }
@@ -163,10 +168,8 @@ impl Loader {
             Some(builtin) => {
                 let given = [("kind", !spec.kind.is_empty()), ("fixed", spec.fixed), ("state", !spec.state.is_empty())];
                 if let Some((field, _)) = given.iter().find(|(_, given)| *given) {
-                    return Err(field_error(
-                        field,
-                        format!("`{}` is a built-in task, which takes no `{field}`", spec.name),
-                    ));
+                    let message = format!("`{}` is a built-in task, which takes no `{field}`", spec.name);
+                    return Err(field_error(field, message));
                 }
                 Body::Builtin(builtin)
             }
@@ -203,19 +206,19 @@ impl Loader {
             return Err(too_many(&format!("the copies would hold more than the limit of {} values", limits::VALUES)));
         }
         if count == 1 {
-            return self.copy(spec, kind, spec.name.clone(), origin);
+            return self.add_copy(spec, kind, spec.name.clone(), origin);
         }
         for number in 1..=count {
             let name = format_smolstr!("{}#{number}", spec.name);
             let origin =
                 if self.resuming { self.claim(&name, None)? } else { Origin { lineage: name.clone(), ..origin } };
-            self.copy(spec, kind, name, origin)?;
+            self.add_copy(spec, kind, name, origin)?;
         }
         Ok(())
     }
 
     /// Adds one of the `count` entities that `spec` declares.
-    fn copy(&mut self, spec: &EntitySpec, kind: usize, name: Name, origin: Origin) -> Result<(), Mismatch> {
+    fn add_copy(&mut self, spec: &EntitySpec, kind: usize, name: Name, origin: Origin) -> Result<(), Mismatch> {
         let core = &mut self.world.core;
         let saved = spec.running.as_deref().filter(|_| self.resuming && spec.count == 1);
         let killed = saved.and_then(|saved| saved.killed);
@@ -225,6 +228,7 @@ impl Loader {
         core.push_state(kind, &spec.state).map_err(|fault| fault.under("state"))?;
         core.state.roster.reserve([(kind, EntityId::of(&origin.lineage))]);
         let position = core.add_to_roster(name, origin, &spec.options());
+        // An entity that is updated together with its whole tier needs no record (mark) of its own last update.
         let shares_mark = spec.enabled && spec.sort.is_none() && !core.settings.is_staggered(spec.tier);
         core.state.roster.set(position, flag::OWN_MARK, !shares_mark);
         if let Some(EntityProgress { last, phase, .. }) = saved {

@@ -1,7 +1,9 @@
-//! Turns a world back into plain data (a `Setup`) for saves, and hashes its state so that two runs can be compared.
+//! Turns a world back into plain data (a `Setup`) for saves, and hashes its state so that a replay can be compared with
+//! the run that was recorded.
 //!
-//! An *origin* holds the unique name (the *lineage*) from which an entity's or a task's id is made, and its counts of
-//! spawns and random numbers. The `running` fields are those that a save has and a scene lacks.
+//! The `running` fields are those that a save has and a scene (a level file) lacks. A *task* is code that runs at a set
+//! place in the frame, and a *slot* is its index in the schedule. An *origin* holds the unique name (the *lineage*)
+//! from which an entity's or a task's id is made, and its counts of spawns and random numbers.
 
 use crate::error::{Error, Result};
 use crate::sim::cursor::ActorRef;
@@ -30,6 +32,7 @@ impl World {
     pub fn setup_without_entities(&self) -> Result<Setup> {
         let core = &self.core;
         let mut slots: Vec<u32> = core.state.schedule.living().collect();
+        // A task that only updates one entity is saved with that entity.
         slots.retain(|slot| !matches!(core.state.schedule.slot(*slot).body, Body::Entity(_)));
         slots.sort_by_key(|slot| core.state.schedule.slot(*slot).progress.serial);
         let task = |index: u32| {
@@ -70,7 +73,7 @@ impl World {
         let core = &self.core;
         let roster = &core.state.roster;
         let kill_order: rustc_hash::FxHashMap<u32, usize> = roster.dying().iter().copied().zip(0..).collect();
-        // The entities of a game of plain functions are only views of its state.
+        // The entities of a game of plain functions (`plain`) are only views of its one state, which is saved whole.
         let are_saved = self.plain().is_none();
         roster.readable_positions().take_while(move |_| are_saved).map(move |position| {
             let details = roster.details(position);
@@ -96,8 +99,8 @@ impl World {
         })
     }
 
-    /// A hash of all that a save holds, except the code, the scene's description and the answers to `ask`. Files store
-    /// it, so it must stay the same between releases.
+    /// A hash of all that a save holds, except the code, the scene's description and what the game has read from
+    /// outside through `ask`. Files store it, so it must stay the same between releases.
     pub fn hash(&self) -> Result<u64> {
         SerializeMode::Pinned.during(|| {
             let start = self.setup_without_entities()?.hash_without_entities()?;

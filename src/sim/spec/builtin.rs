@@ -1,5 +1,5 @@
-//! Names the four tasks that every world has, and gives their default sorts. Loading a scene adds them, and `frame`
-//! does their work.
+//! Names the four stages of the loop itself: input, fixed steps, updates and drawing. They are scheduled as *tasks*,
+//! like the game's own, so that a game can put its code between any two of them or change their order.
 //!
 //! A task's *sort* is the number that orders it within the frame, lowest first.
 
@@ -49,7 +49,7 @@ pub fn default_sort(task: &str) -> i32 {
 }
 
 impl Call {
-    /// The built-in task that this call ran in, if any.
+    /// The built-in task that this traced call ran in, if any. Unlike the game's tasks, those have no kind (type).
     pub fn builtin(&self) -> Option<Builtin> {
         Builtin::named(&self.task.name).filter(|_| self.task.kind.is_empty())
     }

@@ -1,5 +1,7 @@
 //! Defines the public options for adding an entity or a task, which game code passes to `Cx::spawn_with` and
-//! `Cx::add_task`. It also has the rule for valid names.
+//! `Cx::add_task`, and the rule for valid names.
+//!
+//! A *task* is code that runs at a set place in the frame, given by a number called its *sort*.
 
 use crate::sim::time::{Tier, checked_seconds, field_error, interval};
 use crate::value::{Mismatch, Name};
@@ -32,7 +34,8 @@ impl EntityOptions {
         Self::default()
     }
 
-    /// A name without `.` or `#`. If a living entity has it already, the default name is added to it.
+    /// Sets its name, which must not hold `.` or `#`. If the name is taken, the default one is appended, as in
+    /// `boss##gun#3`.
     pub fn name(mut self, name: &str) -> Self {
         self.name = Some(name.into());
         self
@@ -106,7 +109,7 @@ impl TaskOptions {
         self
     }
 
-    /// Repeats at this interval without drifting, and is given the time that has passed.
+    /// Repeats at this interval without drifting. Its dt is the time since its last run.
     pub fn every(mut self, seconds: f64) -> Self {
         self.every = Some(seconds);
         self
@@ -132,7 +135,8 @@ impl TaskOptions {
     }
 }
 
-/// Refuses a name that would be ambiguous in a field's address, or could clash with a default name.
+/// Refuses a name that would be ambiguous in a field's address, such as `player.x`, or could clash with a default name,
+/// such as `gun#3`.
 pub fn check_name(name: &str) -> Result<(), String> {
     match name.chars().find(|c| matches!(c, '.' | '#')) {
         Some(c) => Err(format!("the name `{name}` holds `{c}`, which names cannot")),

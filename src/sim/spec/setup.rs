@@ -31,13 +31,14 @@ fn one() -> u64 {
     1
 }
 
-/// Everything that a world is built from, but the code of its kinds.
+/// Everything that a world is built from, except the code of its kinds.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Setup {
     pub seed: u64,
     pub clock: Clock,
     pub tiers: Tiers,
-    /// The kinds whose entities are seen by others, during a pass, as they were when the pass began.
+    /// The kinds whose entities others see as they were before the current round of updates, so that update order does
+    /// not matter.
     pub double_buffer: Vec<Name>,
     pub tasks: Vec<TaskSpec>,
     pub entities: Vec<EntitySpec>,
@@ -164,7 +165,7 @@ pub struct EntityProgress {
     /// since that update, which its next dt will include.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last: Option<Mark>,
-    /// Its place in a staggered interval, out of 2^32.
+    /// Where in its tier's interval it is updated, out of 2^32, if the tier spreads its updates.
     #[serde(skip_serializing_if = "is_default")]
     pub phase: u32,
     /// Its place in the order of kills, if it waits for `destroy`.
@@ -193,7 +194,7 @@ pub struct TaskProgress {
     /// When the sleep ends, or last ended.
     #[serde(with = "as_seconds", skip_serializing_if = "is_default")]
     pub wake: Flicks,
-    /// When it was last disabled.
+    /// The game time at which it was disabled, or 0 while it is enabled.
     #[serde(with = "as_seconds", skip_serializing_if = "is_default")]
     pub paused: Flicks,
     /// When it last ran, or was added if it has not run yet.
@@ -213,13 +214,14 @@ pub struct Running {
     /// High, Medium and Low.
     pub tiers: [TierProgress; 3],
     pub tasks_added: u64,
-    /// Entities and tasks added from outside the game's code.
+    /// How many entities and tasks the program or the editor has added between frames.
     pub host_children: u64,
     pub input: InputProgress,
-    /// The latest answer to each question of `ask`, which later frames of a recording may not repeat.
+    /// The latest answer to each question of `ask`, through which a game reads files, clocks and the like. Later frames
+    /// of a recording may not repeat them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub answers: Vec<Answer>,
-    /// The one state of a game of plain functions.
+    /// The state of a game that is one struct and some plain functions, and so has no entities to save.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub state: Option<Value>,
 }

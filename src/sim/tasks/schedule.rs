@@ -1,9 +1,11 @@
-//! Stores a world's tasks and keeps them in running order, which follows that of the task manager in `Panda3D`. There
-//! are two queues: one for per-frame tasks and one for fixed-step tasks. For each frame or step, `frame` calls `begin`,
-//! and then `next` and `finish` for each task.
+//! Stores a world's tasks and keeps them in running order, which follows that of the task manager in the `Panda3D`
+//! engine. A *task* is code that runs at a set place in the frame, such as a camera follow or a wave spawner. There are
+//! two queues: one for per-frame tasks and one for fixed-step tasks, and a `fixed` parameter chooses between them. For
+//! each frame or step, the loop calls `begin`, and then `next` and `finish` for each task.
 //!
-//! Tasks run in order of a number called their *sort*. One with a delay or an interval *sleeps* outside its queue until
-//! it is due. Times are in *flicks*, of which a second has 705,600,000.
+//! Tasks run in order of a number called their *sort*. A task with a delay or an interval *sleeps* outside its queue
+//! until it is due. It returns a `Flow`: `Cont` to go on, `Again` to sleep for its delay once more, or `Done` to be
+//! removed. Times are in *flicks*, of which a second has 705,600,000.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -70,6 +72,7 @@ impl<N> Slot<N> {
         !self.removed && self.options.enabled && (self.woken || !self.progress.asleep)
     }
 
+    /// The index of its type among the game's kinds. A built-in task and an entity's own task have none.
     pub fn kind(&self) -> Option<u32> {
         match self.body {
             Body::Rust { kind, .. } | Body::Scripted { kind, .. } | Body::Function { kind, .. } => Some(kind),
@@ -83,10 +86,10 @@ impl<N> Slot<N> {
 struct TaskQueue {
     /// The slots of the tasks to run, in order, each with the sort that it had when it was placed.
     ready: Vec<(u32, i32)>,
-    /// Those that join `ready` when the queue next begins.
+    /// The slots that join `ready` when the queue next begins.
     later: Vec<u32>,
     sleepers: Sleepers,
-    /// While this is false, all of `ready` are ready and in order.
+    /// Whether `ready` needs sorting and pruning. While this is false, all its tasks can run and are in order.
     unsorted: bool,
     /// The index in `ready` of the next task to run.
     next: usize,
@@ -151,6 +154,7 @@ impl<N> Schedule<N> {
         self.living().find(|index| self.slot(*index).id == id)
     }
 
+    /// The slots of the tasks that have not been removed.
     pub fn living(&self) -> impl Iterator<Item = u32> {
         (0..).zip(&self.slots).filter(|(_, slot)| !slot.removed).map(|(index, _)| index)
     }
@@ -266,9 +270,9 @@ impl<N> Schedule<N> {
         let slot = self.slot_mut(index);
         slot.options.enabled = enabled;
         if enabled {
-            let pause = (now.time - std::mem::take(&mut slot.progress.paused)).max(0);
-            slot.progress.wake += if slot.progress.asleep { pause } else { 0 };
-            slot.progress.last = Mark { time: slot.progress.last.time + pause, input: now.input };
+            let paused_for = (now.time - std::mem::take(&mut slot.progress.paused)).max(0);
+            slot.progress.wake += if slot.progress.asleep { paused_for } else { 0 };
+            slot.progress.last = Mark { time: slot.progress.last.time + paused_for, input: now.input };
             self.enqueue(index);
         } else {
             slot.progress.paused = now.time;

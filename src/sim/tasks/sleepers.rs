@@ -1,7 +1,8 @@
-//! Keeps sleeping tasks ordered by their wake times. Each of the schedule's two task queues has one of these, and takes
-//! out the tasks that are due when a frame or step begins.
+//! Keeps the tasks that are waiting out a delay or an interval ordered by their wake times, so that thousands of timers
+//! cost a frame nothing until they are due. Each of the schedule's two task queues has one of these, and takes out the
+//! tasks that are due when a frame or a fixed step begins.
 //!
-//! A task is known here by its *slot*, its index in the schedule.
+//! A task is known here by its *slot*, its index in the schedule. `Flicks` is the loop's integer unit of time.
 
 use crate::sim::time::Flicks;
 

@@ -1,5 +1,8 @@
-//! Has the helpers for times, which the loop counts in flicks (1/705,600,000 s) so that sums are exact. They validate
-//! durations from the user, produce the dts of a run at a given frame rate, and write times to files as seconds.
+//! Converts between seconds and the loop's unit of time, the *flick* (1/705,600,000 s). Flicks are integers, and every
+//! usual frame rate has a whole period in them, so sums of dts are exact and a replay reaches the very same times.
+//!
+//! The helpers here validate durations from the user, produce the dts of a run at a given frame rate, and write times
+//! to files as seconds.
 
 use crate::limits;
 pub use crate::subject::{Flicks, SECOND, flicks, period, seconds};
@@ -22,16 +25,18 @@ pub fn steady_dt(fps: f64, frame: u64) -> Flicks {
     (end(frame) - end(frame.saturating_sub(1))) as Flicks
 }
 
-/// The moment of a caller's previous call: what its dt and its `pressed` count from.
+/// When an entity or a task last ran. Its next dt counts from `time`, and it sees the button presses after `input` as
+/// new.
 #[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Mark {
     #[serde(with = "as_seconds")]
     pub time: Flicks,
-    /// How many times the `input` task had run.
+    /// How many times the loop had polled input, which its built-in `input` task does once a frame.
     pub input: u64,
 }
 
-/// Files hold seconds. They give back the same flicks for the first month of game time, and within a few after it.
+/// Serializes flicks as seconds, for serde's `with`. The round trip is exact for the first month of game time, and
+/// within a few flicks after that.
 pub mod as_seconds {
     use serde::{Deserialize, Deserializer, Serializer, de};
 

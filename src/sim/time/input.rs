@@ -1,6 +1,11 @@
-//! Queues timed input events and turns them into the state of buttons and axes, which `Cx` gives to game code. There
-//! are two views of the one queue. The `input` task advances the view for per-frame code, and each fixed step advances
-//! the other up to its own end time.
+//! Queues timed input events and turns them into the state of buttons and axes, which game code reads with
+//! `cx.pressed("jump")` and the like. Events carry a game time and not a frame number, so the same input can be
+//! replayed at another frame rate.
+//!
+//! A frame may have no fixed step or several, and a press must be neither lost nor seen twice. So there are two *views*
+//! of the one queue, each with its own read position. The loop's built-in `input` task advances the view for per-frame
+//! code once a frame, and each fixed step advances the other up to its own end time. Times are in *flicks*, of which a
+//! second has 705,600,000.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -113,7 +118,7 @@ pub struct InputView {
 }
 
 impl InputView {
-    /// Takes the events up to `time`. `count` gives a control's new press or release count from the old one.
+    /// Applies the events up to `time`. `count` gives a control's new press or release count from the old one.
     fn take(&mut self, queue: &VecDeque<InputEvent>, time: Flicks, count: impl Fn(u64) -> u64) {
         while let Some(event) = queue.get(self.taken).filter(|event| event.at <= time) {
             self.taken += 1;
@@ -170,7 +175,7 @@ impl Input {
         &self.progress
     }
 
-    /// The moment `time`, with the runs of `input` so far.
+    /// Pairs `time` with the number of runs of `input` so far, from which later presses count as new.
     pub fn mark(&self, time: Flicks) -> Mark {
         Mark { time, input: self.progress.runs }
     }
@@ -199,7 +204,7 @@ impl Input {
         }
     }
 
-    /// What the `input` task would take at `time`.
+    /// The actions that the `input` task would apply if it ran at `time`.
     pub fn due(&self, time: Flicks) -> impl Iterator<Item = &Action> {
         let waiting = self.queue.iter().skip(self.progress.frames.taken);
         waiting.take_while(move |event| event.at <= time).map(|event| &event.action)

@@ -1,5 +1,12 @@
-//! Defines and validates the public settings of the clock and the update tiers. A scene sets them, and each frame reads
-//! them to turn real time into game time, fixed steps and tier updates.
+//! Defines and validates the settings that turn real time into game time and updates. A scene (a level file) sets them,
+//! and the loop reads them in each frame.
+//!
+//! `Clock` describes the usual accumulator loop: a frame's real dt is clamped, multiplied by the time scale, and then
+//! spent in fixed steps. `Tiers` lets entities that matter less, such as distant AI, be updated a few times a second
+//! instead of in every frame.
+//!
+//! Settings are in seconds, whereas the loop counts in `Flicks`, an integer unit of 1/705,600,000 s. A `Mismatch` is an
+//! error with the path of the field at fault, so that it can point into the scene's file.
 
 use serde::{Deserialize, Serialize};
 
@@ -17,14 +24,16 @@ use crate::value::Mismatch;
 #[serde(default)]
 #[non_exhaustive]
 pub struct Clock {
-    /// The frame rate that the editor, the commands and `check` run the scene at. Default: 60.
+    /// The frame rate at which tickscope's own tools, such as the editor and the `check` command, run the scene.
+    /// Default: 60.
     pub fps: f64,
     /// Fixed steps per second of game time. Default: 60.
     pub fixed_hz: f64,
-    /// The longest real dt that a frame takes, in seconds. The default of 0.05 turns a stall into a brief slowdown,
-    /// where `None` would let it carry things through walls.
+    /// The limit on a frame's real dt, in seconds. The default of 0.05 turns a stall into a brief slowdown. With
+    /// `None`, one long frame can make objects tunnel through walls.
     pub max_dt: Option<f64>,
-    /// The most fixed steps in a frame; the rest are dropped, so that slow steps cannot snowball. Default: 32.
+    /// The most fixed steps in a frame. The rest are dropped, which prevents the spiral of death in which slow steps
+    /// cause ever more steps. Default: 32.
     pub max_steps: u32,
     /// Game seconds per real second. At 0, frames go on with a dt of 0. Default: 1.
     pub time_scale: f64,
@@ -36,23 +45,23 @@ impl Default for Clock {
     }
 }
 
-fn check_range(what: &str, value: f64, least: f64, most: f64) -> Result<(), Mismatch> {
+fn check_range(field: &str, value: f64, least: f64, most: f64) -> Result<(), Mismatch> {
     if (least..=most).contains(&value) {
         return Ok(());
     }
-    Err(field_error(what, format!("`{what}` must be from {least} to {most}, not {value}")))
+    Err(field_error(field, format!("`{field}` must be from {least} to {most}, not {value}")))
 }
 
-/// Makes an error for the field `what`, from a message that already names that field.
-pub fn field_error(what: &str, message: String) -> Mismatch {
-    Mismatch { points_at_the_name: true, ..Mismatch::new(message).under(what) }
+/// Makes an error that points at the field called `field`. `message` must name it too, since no prefix is added.
+pub fn field_error(field: &str, message: String) -> Mismatch {
+    Mismatch { points_at_the_name: true, ..Mismatch::new(message).under(field) }
 }
 
-/// Converts the setting `what` to flicks, refusing a length that is zero or out of range.
-pub fn interval(what: &str, seconds: f64) -> Result<Flicks, Mismatch> {
-    match checked_seconds(what, seconds) {
-        Ok(0) => Err(field_error(what, format!("`{what}` must be more than 0 seconds"))),
-        other => other.map_err(|message| field_error(what, message)),
+/// Converts the setting called `field` to flicks, refusing a length that is zero or out of range.
+pub fn interval(field: &str, seconds: f64) -> Result<Flicks, Mismatch> {
+    match checked_seconds(field, seconds) {
+        Ok(0) => Err(field_error(field, format!("`{field}` must be more than 0 seconds"))),
+        other => other.map_err(|message| field_error(field, message)),
     }
 }
 
@@ -70,6 +79,7 @@ impl Clock {
         self.max_dt.map_or(real_dt, |max_dt| real_dt.min(flicks(max_dt)))
     }
 
+    /// The game time that a frame covers: `real_dt` after the clamp and the time scale.
     pub(crate) fn game_dt(&self, real_dt: Flicks) -> Flicks {
         let clamped = self.clamp(real_dt);
         if self.time_scale == 1.0 { clamped } else { (clamped as f64 * self.time_scale).round() as Flicks }
@@ -107,11 +117,11 @@ pub struct Tiers {
     pub medium: f64,
     /// Seconds between Low updates. Default: 0.4.
     pub low: f64,
-    /// The dt that an update is given.
+    /// Which dt `update` is given. Default: `Elapsed`.
     pub dt: TierDt,
-    /// What a timer does when it fires.
+    /// What a tier's timer does with the time by which it overshoots its interval. Default: `Carry`.
     pub timer: TierTimer,
-    /// Spreads a tier's entities evenly over its interval, where they would all run in one frame. Default: false.
+    /// Spreads a tier's entities evenly over its interval, instead of updating them all in one frame. Default: false.
     pub stagger: bool,
 }
 
@@ -143,12 +153,12 @@ pub enum TierDt {
     Frame,
 }
 
-/// What a tier's timer does when it fires.
+/// What a tier's timer does when it reaches its interval, which it usually overshoots by part of a frame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum TierTimer {
     /// Keeps the remainder, so that the rate holds at any frame rate. The default.
     Carry,
-    /// Goes back to zero, and so runs slow wherever frames do not divide the interval.
+    /// Goes back to zero and loses the remainder, so that it runs slow: at 72 fps, 0.2 seconds become 0.208.
     Reset,
 }

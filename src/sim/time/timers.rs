@@ -1,8 +1,9 @@
 //! Keeps the clocks that run on from frame to frame: game time, the fixed-step accumulator, and a timer for each update
-//! tier. `frame` advances them to learn how many steps to run and which entities are due.
+//! tier. The frame loop advances them to learn how many fixed steps to run and which entities are due.
 //!
 //! A *tier* is a group of entities that are updated equally often: High in every frame, and Medium and Low at
-//! intervals. Times are in *flicks*, of which a second has 705,600,000.
+//! intervals. A *staggered* tier spreads that work over its interval: each entity has a *phase*, and is updated in the
+//! frame in which the timer passes it. Times are in *flicks*, of which a second has 705,600,000.
 
 use std::ops::Range;
 
@@ -11,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::flicks::{Flicks, Mark, as_seconds, flicks};
 use super::settings::{Tier, TierTimer, Tiers};
 
-/// The number of phases. In a staggered tier, an entity's phase says where in the interval it is updated.
+/// A phase is a fraction of the tier's interval, out of this many.
 pub const PHASES: u64 = 1 << 32;
 
 /// The state of one tier's timer, which a save holds.

@@ -1,5 +1,5 @@
-//! Defines `AppendList`, a list that can be appended to while its items are borrowed. It holds the entities that a call
-//! spawns, since `Cx::spawn` has only a shared borrow of the world.
+//! Defines `AppendList`, a list that can be appended to while its items are borrowed. Game code may spawn an entity
+//! while it has others borrowed, even ones that it has just spawned, so new entities wait in one of these.
 
 use std::cell::{Cell, OnceCell};
 

@@ -10,9 +10,9 @@
 //! as long, and its `lookup` 1.5 times. Here the flags are apart, and a pass sets one only for an entity that looks at
 //! others.
 //!
-//! The rule: a reference to a state exists only while its flag is borrowed in the same way, or for the running entity
-//! of a [`pass`]. That has all columns to itself, and lends them only through a [`Lender`], which keeps the running
-//! state out of reach.
+//! The safety invariant is that a reference to a state exists only while its flag is borrowed in the same way, or for
+//! the running entity of a [`pass`]. A pass borrows all columns exclusively. Game code reaches them only through the
+//! [`Lender`] in its context (`Cx`), which keeps the running state out of reach.
 #![expect(unsafe_code, reason = "see above")]
 
 use std::any::TypeId;
@@ -48,7 +48,7 @@ impl<T> Cells<T> {
         self.states.get(row).map(|state| Row { state, flag: unsafe { self.flags.get_unchecked(row) } })
     }
 
-    /// Panics where indexing would.
+    /// Panics if `row` is out of range.
     #[inline]
     pub fn row(&self, row: usize) -> Row<'_, T> {
         self.get(row).expect("the roster gives only rows that exist")
@@ -61,7 +61,7 @@ impl<T> Cells<T> {
         states.iter().zip(flags).map(|(state, flag)| Row { state, flag })
     }
 
-    /// Panics where indexing would.
+    /// Panics if `row` is out of range.
     pub fn flag(&self, row: usize) -> &RefCell<()> {
         &self.flags[row]
     }
@@ -157,14 +157,14 @@ impl AnyColumn {
     #[inline]
     #[expect(clippy::cast_ptr_alignment, reason = "the box has the alignment of what is in it")]
     unsafe fn store_unchecked<T: Entity>(&self) -> &TypedColumn<T> {
-        // SAFETY: the caller's.
+        // SAFETY: the caller guarantees this.
         unsafe { &*(&raw const *self.store).cast::<TypedColumn<T>>() }
     }
 
     /// # Safety
     /// It must hold a `TypedColumn<T>`, and `row` must be the running entity of the pass that has made `cx`.
     unsafe fn update<T: Entity>(&self, row: u32, cx: &mut Cx) {
-        // SAFETY: the caller's.
+        // SAFETY: the caller guarantees this.
         unsafe { &mut *self.store_unchecked::<T>().cells(false).states[row as usize].get() }.update(cx);
     }
 
@@ -229,7 +229,8 @@ impl Deref for Lender<'_> {
     }
 }
 
-/// Gives `work` a context in which it may run states without their flags, if it first makes each the running one.
+/// Runs `work` with a `Cx` whose lender guards the running state. `work` may use a state without taking its flag, as
+/// long as it first sets `Lender::running` to it.
 #[inline]
 fn lend(columns: &mut Columns, core: &mut Core, work: impl FnOnce(&Columns, Cx) -> u32) -> u32 {
     let columns = &*columns;
@@ -241,7 +242,8 @@ fn lend(columns: &mut Columns, core: &mut Core, work: impl FnOnce(&Columns, Cx) 
     work(columns, Cx::lent(Lender { columns, running: StateLocation::NOWHERE, claim: Some(&claim) }, core))
 }
 
-/// Calls `hook` on the entities of `run`, which are all of type `T`, as [`KindRun::each`] does.
+/// Calls `hook` on the entities of `run`, which are all of type `T`, as [`KindRun::each`] does. It ends early at an
+/// entity that has any of the flags in `stop`.
 #[inline]
 pub fn pass<T: Entity>(
     columns: &mut Columns,
@@ -264,7 +266,7 @@ pub fn pass<T: Entity>(
     })
 }
 
-/// Calls `update` on the entities of `run`, whose kinds take turns, as [`KindRun::each`] does.
+/// Calls `update` on the entities of `run`, which are of several types, as [`KindRun::each`] does.
 #[inline]
 pub fn mixed_pass(columns: &mut Columns, core: &mut Core, run: KindRun, locations: &[StateLocation], stop: u8) -> u32 {
     lend(columns, core, |columns, cx| {

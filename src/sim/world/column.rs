@@ -244,14 +244,14 @@ impl<T: Entity> Column for TypedColumn<T> {
 }
 
 impl KindRun {
-    /// Calls `call` for each entity of the run with its item of `rows` and that item's index, skipping disabled and
-    /// killed entities. Returns how many entities it got past. It stops before one that has any flag in `stop`, and
-    /// after a call that fails or sets the alert `BREAKS_PASS`.
+    /// Calls `call` for each entity of this run of adjacent entities, with its item of `rows` and that item's index,
+    /// skipping disabled and killed entities. Returns how many entities it got past. It stops before an entity that has
+    /// any of `stop_flags`, and after a call that fails or sets the alert `BREAKS_PASS`.
     ///
     /// Flags are read ahead in bulk, so that the inner loop is as plain as one over a `Vec`. A call that may have
-    /// changed them sets `BREAKS_PASS`; where `call` never does, the compiler drops that test as well.
+    /// changed them sets `BREAKS_PASS`. If `call` never does, the compiler drops that test as well.
     #[inline]
-    pub fn each<T>(self, rows: &[T], stop: u8, mut cx: Cx, call: impl Fn(&T, u32, &mut Cx)) -> u32 {
+    pub fn each<T>(self, rows: &[T], stop_flags: u8, mut cx: Cx, call: impl Fn(&T, u32, &mut Cx)) -> u32 {
         let mut left = self;
         while left.len > 0 {
             let passed = self.len - left.len;
@@ -260,13 +260,13 @@ impl KindRun {
                 left = left.after(cx.core.state.roster.skipped(left.position, left.len));
                 continue;
             }
-            if flags & stop != 0 {
+            if flags & stop_flags != 0 {
                 return passed;
             }
             // Limiting the read-ahead to about what is already done keeps the cost linear, however often the loop
             // stops.
-            let plain = cx.core.state.roster.unflagged(left.position, left.len.min(passed + 16));
-            let rows = &rows[left.row as usize..][..plain.max(1) as usize];
+            let unflagged = cx.core.state.roster.unflagged(left.position, left.len.min(passed + 16));
+            let rows = &rows[left.row as usize..][..unflagged.max(1) as usize];
             for (item, nth) in rows.iter().zip(0..) {
                 let position = left.position + nth;
                 cx.me = ActorRef::Entity(position);

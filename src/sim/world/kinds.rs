@@ -1,6 +1,9 @@
-//! Defines kinds, the named Rust types and scripts that give entities and tasks their code. A game implements `Entity`
-//! and `Task` and registers its types in `Kinds`. Each world then looks them up, with the scene's scripts, in a
-//! `Catalog`.
+//! Defines *kinds*, the named Rust types and scripts that give entities and tasks their code. Scenes and saves are text
+//! files, so they can only name a type, as in `kind: "Player"`, and something must map that name to code.
+//!
+//! A game implements `Entity` and `Task` and registers its types in `Kinds`. Each world then looks them up, with the
+//! scene's scripts, in a `Catalog`. A *game of plain functions* has one state struct instead, and a kind for each
+//! function.
 
 use std::any::{Any, TypeId};
 use std::collections::BTreeMap;
@@ -193,7 +196,8 @@ impl Kind {
         }
     }
 
-    /// A whole state made from part of one. In `partial`, `Value::Blank` stands for the simplest value of any type.
+    /// Fills in what `partial` lacks to be a whole state of this kind. In it, `Value::Blank` stands for the simplest
+    /// value of any type.
     pub fn complete(&self, partial: &Value) -> Result<Value, Mismatch> {
         self.script().map_or_else(|| (self.complete)(partial), |script| script.state(partial))
     }
@@ -296,7 +300,7 @@ impl Catalog {
         }
     }
 
-    /// Adds a kind with no code, for the objects of a game of plain functions.
+    /// Adds a kind with no code, under which a field or a list of a game of plain functions is shown as entities.
     #[must_use]
     pub fn with_object_kind(mut self, name: &str) -> Self {
         self.by_name.insert(name.into(), self.kinds.len());
@@ -361,12 +365,21 @@ impl Catalog {
         Ok(index)
     }
 
+    /// The index of the entity kind that the Rust type `T` is registered as.
+    pub fn entity_kind_of<T: Entity>(&self) -> Result<usize, String> {
+        self.registered::<T>(false)
+    }
+
+    pub fn task_kind_of<T: Task>(&self) -> Result<usize, String> {
+        self.registered::<T>(true)
+    }
+
     pub fn name_of<T: Any>(&self, task: bool) -> Result<Name> {
-        Ok(self.kinds[self.of::<T>(task).map_err(crate::Error::input)?].name.clone())
+        Ok(self.kinds[self.registered::<T>(task).map_err(crate::Error::input)?].name.clone())
     }
 
     /// The index of the kind that `T` is registered as: as a task if `task` is true, and otherwise as an entity.
-    pub fn of<T: Any>(&self, task: bool) -> Result<usize, String> {
+    fn registered<T: Any>(&self, task: bool) -> Result<usize, String> {
         let matches = |kind: &Kind| kind.type_id == TypeId::of::<T>() && matches!(kind.code, Code::Task(_)) == task;
         self.kinds.iter().position(matches).ok_or_else(|| {
             let name = short_type_name::<T>();

@@ -1,10 +1,12 @@
-//! Adds, changes and removes entities and tasks. Game code reaches these operations through `Cx`, and the program or
-//! the editor through `host`. A new entity's state waits in its kind's staging column until `World::join` moves it to
-//! the main column, so that no column grows during a pass.
+//! Adds, changes and removes entities and tasks, both for game code and for the *host* (the program or the editor,
+//! between frames). `me` says who is asking. A new entity's state waits in its kind's staging column until
+//! `World::join` moves it to the main column, so that no column grows while its entities are being updated.
 //!
 //! A *kind* is the type of an entity or a task: a Rust struct or a script. A *column* holds the states of one kind's
-//! entities. An entity's *position* is its index in the entity list (the `Roster`). A task's *slot* is its index in the
-//! schedule. An entity's *mark* is the time of its last update, from which its next dt counts.
+//! entities, and an entity's *position* is its index in the entity list (the `Roster`). A *task* is code that runs at
+//! the place in the frame that its *sort* gives, and its *slot* is its index in the schedule. An entity's *mark* is the
+//! time of its last update, from which its next dt counts. Most share that of their *tier*, the group that is updated
+//! equally often, and the others are flagged `OWN_MARK`.
 
 use super::column::Scripted;
 use super::kinds::Code;
@@ -60,11 +62,12 @@ impl Core {
         }
         if !options.enabled {
             flags = flag::OWN_MARK | flag::DISABLED;
+            // A disabled entity's mark holds the time that has passed since its last update, which is none yet.
             last.time = 0;
         } else if options.tier == Tier::High && self.cursor.task.is_some() {
             // Its own task may yet run in this frame, and then gets the frame's dt, as it would in the list.
-            let pending = options.sort.is_some_and(|sort| sort >= self.state.schedule.running_sort());
-            last.time -= if pending { self.cursor.dt } else { 0 };
+            let runs_this_frame = options.sort.is_some_and(|sort| sort >= self.state.schedule.running_sort());
+            last.time -= if runs_this_frame { self.cursor.dt } else { 0 };
         }
         let phase = self.next_phase(options.tier);
         self.state.roster.describe_next(Details { name, origin, tier: options.tier, phase, last, task: None }, flags)
@@ -76,6 +79,7 @@ impl Core {
         self.push_state(kind, state)?;
         let spawned_states = &self.staging.spawned_states[kind];
         let value = || spawned_states.value(spawned_states.len() - 1, &[]).unwrap_or_default();
+        // The index of a pending state is unused, since the state is already staged and the spawn is applied at once.
         let id = self.queue_spawn(me, kind, 0, options, value);
         self.apply_requests(me)?;
         Ok(id)

@@ -1,10 +1,10 @@
-//! Works out when each entity is due for `update` and which dt it gets, for the passes in `frame` and for changes of
-//! tier. A `Mark` is the moment of an entity's last update, from which its dt counts. Most entities share their tier's
-//! mark, and those flagged `OWN_MARK` keep their own.
+//! Works out when each entity is due for `update` and which dt it gets. An entity that is updated five times a second
+//! must get all the time since its last update, even if it has changed tier meanwhile.
 //!
-//! A *tier* is a group of entities that are updated equally often, in one *pass* over them. A *staggered* tier spreads
-//! its entities over its interval instead, each at its own *phase*. An entity's *position* is its index in the entity
-//! list (the `Roster`).
+//! A `Mark` is the time of that last update. A *tier* is a group of entities that are updated equally often, in one
+//! *pass* over them. Most entities share their tier's mark, and those flagged `OWN_MARK` keep their own. A *staggered*
+//! tier spreads its entities over its interval instead, each at its own *phase*. An entity's *position* is its index in
+//! the entity list (the `Roster`).
 
 use super::parts::Core;
 use crate::sim::cursor::{ActorRef, Timing};
@@ -47,9 +47,9 @@ impl Core {
         if self.state.roster.has(position, flag::OWN_MARK) {
             return details.last;
         }
-        let passed =
+        let is_already_updated =
             self.cursor.pass == Some(details.tier) && matches!(me, ActorRef::Entity(running) if position <= running);
-        if passed || position >= self.state.roster.joined() {
+        if is_already_updated || position >= self.state.roster.joined() {
             self.mark_now()
         } else {
             self.state.timers.tiers[details.tier as usize].last
@@ -71,7 +71,8 @@ impl Core {
         if self.settings.is_staggered(tier) { self.state.timers.next_phase(tier) } else { 0 }
     }
 
-    /// Spreads each staggered tier's entities exactly evenly, in list order.
+    /// Divides each staggered tier's interval equally among its entities in list order, and puts each in the middle of
+    /// its share.
     pub fn spread_phases(&mut self) {
         for tier in Tier::ALL {
             if !self.settings.is_staggered(tier) {

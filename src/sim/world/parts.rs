@@ -71,9 +71,11 @@ pub struct State {
     pub input: Input,
     /// The spawn count and random stream of the host, which is the program or the editor acting between frames.
     pub host: Origin,
-    /// The answers that `ask` has returned. Like a dt they come from outside, so the state hash leaves them out.
+    /// What the game has read from files, clocks and the like through `ask`. Like a dt it comes from outside, so the
+    /// state hash leaves it out.
     pub answers: Answers,
-    /// The one state of a game of plain functions. Any other game keeps its state in entities and tasks.
+    /// Set only for a game that is one state struct and some plain functions. Any other game keeps its state in
+    /// entities and tasks.
     pub plain: Option<Box<PlainGame>>,
 }
 
@@ -84,7 +86,8 @@ impl Core {
         self.cursor.step.map_or(self.state.timers.time, |step| step.end)
     }
 
-    /// The current moment, as a task records it for its last run. Inside a fixed step, that is the step's end.
+    /// The current time and input count, as a task records them for its last run. Inside a fixed step, the time is the
+    /// step's end.
     #[inline]
     pub fn task_mark(&self) -> Mark {
         self.state.input.mark(self.now())
@@ -122,7 +125,7 @@ impl World {
         &mut self.core.output
     }
 
-    /// Becomes `other`, but keeps this world's outputs and observers. Returns the world that it was.
+    /// Replaces this world with `other`, but keeps this one's outputs and observers. Returns the old world.
     pub fn exchange(&mut self, mut other: Self) -> Self {
         std::mem::swap(&mut self.core.output, &mut other.core.output);
         std::mem::replace(self, other)
@@ -251,8 +254,8 @@ impl<'a> Cx<'a> {
         }
     }
 
-    /// Called by the default hooks, which is how the loop learns to skip them.
-    /// The type is compared because a kind may pass a call on to another entity type that it holds.
+    /// Called by the default methods of `Entity`, which is how the loop learns to skip a hook that a kind lacks. The
+    /// type is compared because an entity may forward a call to another entity type that it contains.
     #[inline]
     pub(in crate::sim) fn note_undefined<T: Any>(&mut self, hook: Hook) {
         let ActorRef::Entity(position) = self.me else { return };
@@ -270,7 +273,7 @@ impl<'a> Cx<'a> {
         }
     }
 
-    /// Tells the probe where the call that has just returned asked for dt.
+    /// If the call that has just returned is being traced, records the line on which it asked for dt.
     #[inline]
     pub(in crate::sim) fn note_dt_line(&self) {
         self.core.note_on_call(|call| call.lines.dt = self.asked_dt.get().map(crate::subject::Line::Rust));

@@ -1,13 +1,14 @@
-//! Queues the spawns, kills, random draws and effects that a call requests through a shared borrow of its `Cx`, perhaps
-//! while it has other entities borrowed.
+//! Queues the spawns, kills, random draws and effects that game code requests. A bullet may call `cx.kill` and
+//! `cx.spawn` while it iterates over the enemies, so these have only a shared borrow of the world, and cannot change it
+//! yet.
 //!
 //! To the caller they take effect at once: its lookups see the new entity and the kill. `Core::apply_requests` applies
 //! them to the rest of the world when the call returns, or earlier if the call needs the world up to date, as
 //! `set_tier` does.
 //!
 //! `me` is the entity or task whose call is running. Its *origin* holds its counts of spawns and random numbers, and
-//! its *lineage*, a unique name such as `gun#3`. An entity's *position* is its index in the entity list (the `Roster`).
-//! The `note_` calls tell the probe that traces a replay, if there is one.
+//! its *lineage*, a unique name such as `gun#3`. An entity's *kind* is its type, and its *position* is its index in the
+//! entity list (the `Roster`). The `note_` calls only keep records for the debugger and the bug finder.
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};
@@ -20,7 +21,6 @@ use crate::error::{Error, Result};
 use crate::sim::cursor::ActorRef;
 use crate::sim::entities::flag;
 use crate::sim::spec::{Builtin, EntityOptions, Hook, Origin, check_name};
-use crate::sim::time::Tier;
 use crate::subject::{Actor, LifecycleEvent};
 use crate::value::{EntityId, Name, Value, mix};
 
@@ -33,17 +33,14 @@ pub struct PendingSpawn {
     pub index: usize,
     /// Its spawner's lineage and a count, as in `gun#3`. Its id is the hash of this.
     lineage: Name,
-    /// The name that it was given, if any. Otherwise its lineage is its name.
-    name: Option<Name>,
-    tier: Tier,
-    sort: Option<i32>,
-    enabled: bool,
+    /// Any name in these has been made unique. Without one, its lineage is its name.
+    options: EntityOptions,
     pub is_killed: Cell<bool>,
 }
 
 impl PendingSpawn {
     pub fn name(&self) -> &Name {
-        self.name.as_ref().unwrap_or(&self.lineage)
+        self.options.name.as_ref().unwrap_or(&self.lineage)
     }
 }
 
@@ -142,8 +139,8 @@ impl Core {
         });
         let id =
             EntityId { hint: self.state.roster.len() + self.pending.spawns.len() as u32, ..EntityId::of(&lineage) };
-        let &EntityOptions { tier, sort, enabled, .. } = options;
-        let spawn = PendingSpawn { id, kind, index, lineage, name, tier, sort, enabled, is_killed: Cell::new(false) };
+        let options = EntityOptions { name, ..*options };
+        let spawn = PendingSpawn { id, kind, index, lineage, options, is_killed: Cell::new(false) };
         self.note_on_call(|call| call.lifecycle.push(LifecycleEvent::Spawned(self.actor_of(&spawn), state())));
         self.pending.spawns.push(spawn);
         id
@@ -159,7 +156,7 @@ impl Core {
     pub fn pending_spawn(&self, id: EntityId) -> Option<&PendingSpawn> {
         let all = &self.pending.spawns;
         let hinted = self.pending_spawn_at(id.hint);
-        // Only an id that has been through serde has no hint.
+        // An id that has been through serde has lost its hint, which is then 0, and only such an id needs a search.
         hinted
             .filter(|spawn| spawn.id == id)
             .or_else(|| all.iter().take_while(|_| id.hint == 0).find(|spawn| spawn.id == id))
@@ -244,17 +241,17 @@ impl Core {
     fn apply_spawns(&mut self, me: ActorRef) -> Result<()> {
         let mut spawns = std::mem::take(&mut self.pending.spawns);
         let mut outcome = Ok(());
-        let mut emptied = usize::MAX;
+        let mut previous_kind = usize::MAX;
         let is_in_destroy = me != ActorRef::Host && self.cursor.timing().hook == Hook::Destroy;
         self.state.roster.reserve(spawns.iter().map(|spawn| (spawn.kind, spawn.id)));
-        spawns.drain().for_each(|PendingSpawn { kind, lineage, name, tier, sort, enabled, .. }| {
-            if std::mem::replace(&mut emptied, kind) != kind {
+        spawns.drain().for_each(|PendingSpawn { kind, lineage, mut options, .. }| {
+            // This moves all pending states of the kind at once, so a series of spawns of one kind needs it only once.
+            if std::mem::replace(&mut previous_kind, kind) != kind {
                 self.staging.spawned_states[kind].take_in_pending();
             }
-            let name = name.unwrap_or_else(|| lineage.clone());
-            let options = EntityOptions { name: None, tier, sort, enabled };
+            let name = options.name.take().unwrap_or_else(|| lineage.clone());
             let position = self.add_to_roster(name, Origin { lineage, draws: 0, children: 0 }, &options);
-            if let Some(Err(error)) = sort.map(|sort| self.give_own_task(position, sort)) {
+            if let Some(Err(error)) = options.sort.map(|sort| self.give_own_task(position, sort)) {
                 outcome = Err(error);
             } else if is_in_destroy && let Err(error) = self.count_added_work() {
                 outcome = Err(error);

@@ -1,9 +1,10 @@
-//! Reports the reads and writes of running code to the `Probe` that traces the frame, if there is one. The methods of
-//! `Cx` and the frame loop call these. The file also has the lookups of a caller's id, name and kind.
+//! Reports the reads and writes of running game code to the `Probe`, which records a replay for the debugger or `check`
+//! (the bug finder). The game's API and the frame loop call these `note_` methods all the time, so without a probe they
+//! return at once. The lookups of a caller's id, name and kind (type) are here too.
 //!
-//! The *probe* is what the debugger or `check` hands to a replay to record its calls, reads and writes. It may record
-//! only some calls, and then counts the accesses of the others to estimate their cost. An *actor* is an entity or a
-//! task, and `me` is the one that is running.
+//! A *call* is one run of a task or of an entity's hook. A probe may record only some calls, and then counts the
+//! accesses of the others to estimate their cost. An *actor* is an entity or a task, and `me` is the one that is
+//! running.
 
 use std::sync::Arc;
 
@@ -15,6 +16,9 @@ use crate::subject::{Actor, Call, LifecycleEvent, Line, Read, Source};
 use crate::value::{EntityId, Name, Value};
 
 impl Core {
+    /// The `field` for `note_touch` when any field may change, as it may under a Rust `&mut`.
+    pub const ALL_FIELDS: &str = "";
+
     #[inline]
     pub fn is_probed(&self) -> bool {
         self.output.probe.is_some()
@@ -60,8 +64,8 @@ impl Core {
         });
     }
 
-    /// Notes that the call is about to change `who`, in `field` unless that is empty. `before` must return the current
-    /// state without the fields passed to it; the probe compares that with the state after the call.
+    /// Notes that the call is about to change `field` of `who`. `before` must return the current state without the
+    /// fields passed to it. The probe compares that with the state after the call.
     pub fn note_touch(&self, who: ActorRef, field: &str, before: impl FnOnce(&[Name]) -> Value) {
         self.note_on_probe(|probe| {
             let filter = probe.trace_filter.clone();

@@ -34,6 +34,7 @@ impl Core {
     /// axes. Anything else without a state, including a Rust task that is running, gives `Value::Unit`.
     pub fn value_of(&self, columns: &Columns, who: ActorRef, skipped: &[Name]) -> Result<Value, Mismatch> {
         match who {
+            // In a game of plain functions (`plain`), an entity is only a view of a part of the one state struct.
             ActorRef::Entity(_) if let Some(game) = &self.state.plain => game.object(self.id_of(who), skipped),
             ActorRef::Entity(position) => {
                 let (column, row) = column_and_row(columns, self, position);
@@ -65,7 +66,7 @@ impl World {
         self.core.value_of(&self.columns, who, &[])
     }
 
-    /// Where in memory the field at `path` of `owner` is.
+    /// The addresses of the field at `path` of `owner`, so that the debugger can trap the stores to it.
     pub(in crate::sim) fn memory_of(&self, owner: EntityId, path: &str) -> Option<AddressRange> {
         SerializeMode::Addresses.during(|| match self.plain() {
             Some(game) => game.memory_of(owner, path),

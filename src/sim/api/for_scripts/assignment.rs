@@ -1,9 +1,9 @@
-//! Applies a script's assignment to one part of an entity's or a task's state, and reports it to the probe if the frame
-//! is traced. The `script` module calls `Cx::assign` for it.
+//! Applies a script's assignment, such as `enemy.pos.x = 3.0`, to an entity's or a task's state. The script engine
+//! holds only the address of a field (a `Part`), and calls `assign` on `Cx`, the running code's context, to change it.
 //!
 //! A scripted state is stored as a `Value`, a tree of named fields, and is changed in place. A Rust state is serialized
-//! to one, changed, and read back. The *probe* is what the debugger or `check` hands to a replay to record its calls,
-//! reads and writes.
+//! to one, changed, and read back. If the debugger or the bug finder is tracing the frame, the assignment is also
+//! reported to their *probe*, so that they can say which line changed a value.
 
 use crate::error::Result;
 use crate::sim::api::fields::field_of;
@@ -56,20 +56,21 @@ impl Part {
     #[inline]
     fn apply(&self, state: &mut Value, assignment: Assignment) -> Option<()> {
         let top = match &*state {
-            Value::Struct(fields) => fields.iter().position(|(own, _)| *own == self.field),
-            other => other.children().position(|(own, _)| own == self.field),
+            Value::Struct(fields) => fields.iter().position(|(name, _)| *name == self.field),
+            other => other.children().position(|(name, _)| name == self.field),
         };
-        let (holder, index) = match (top, self.inner.split_last()) {
+        // `top` is the index of the top-level field. From it, find the part's parent and the part's index there.
+        let (parent, index) = match (top, self.inner.split_last()) {
             (Some(top), Some((last, outer))) => {
                 (outer.iter().try_fold(state.child_mut(top)?, |value, index| value.child_mut(*index))?, Some(*last))
             }
             _ => (state, top),
         };
         match (assignment, index) {
-            (Assignment::Replace(new), Some(index)) => *holder.child_mut(index)? = new,
-            (Assignment::Replace(new), None) => add(holder, Some(self.field.clone()), new),
-            (Assignment::Add(name, new), _) => add(holder.child_mut(index?)?, name, new),
-            (Assignment::Remove, _) => match holder.contents_mut() {
+            (Assignment::Replace(new), Some(index)) => *parent.child_mut(index)? = new,
+            (Assignment::Replace(new), None) => add(parent, Some(self.field.clone()), new),
+            (Assignment::Add(name, new), _) => add(parent.child_mut(index?)?, name, new),
+            (Assignment::Remove, _) => match parent.contents_mut() {
                 Value::Struct(fields) => drop(fields.remove(index?)),
                 Value::List(items) => drop(items.remove(index?)),
                 Value::Map(entries) => drop(entries.remove(index?)),
@@ -80,8 +81,8 @@ impl Part {
     }
 }
 
-fn add(holder: &mut Value, name: Option<Name>, new: Value) {
-    match (holder.contents_mut(), name) {
+fn add(parent: &mut Value, name: Option<Name>, new: Value) {
+    match (parent.contents_mut(), name) {
         (Value::Struct(fields), Some(name)) => fields.push((name, new)),
         (Value::Map(entries), Some(name)) => entries.push((Value::Str(name), new)),
         (Value::List(items), None) => items.push(new),
@@ -144,6 +145,7 @@ impl Cx<'_> {
                     let mut state = column.value(row, &[])?;
                     part.apply(&mut state, assignment);
                     column.set_value(row, &state)?;
+                    // The cost covers serializing it twice, here and in `with_state`, and reading it back.
                     return Ok(3 * state.bytes());
                 };
                 part.apply(&mut cells.row(row).borrow_mut().0, assignment);
@@ -159,7 +161,8 @@ impl Cx<'_> {
         Ok(new_bytes)
     }
 
-    /// Tells the probe that the field is about to change, and which paths in it `line` changes by how much.
+    /// Tells the probe that the field is about to change, and which paths in it `line` changes by how much. A change
+    /// that is not from one number to another counts as an amount of 1.
     fn note_assignment(&self, who: ActorRef, part: &Part, line: Option<Line>, assignment: &Assignment) -> Result<()> {
         self.core.note_untraced_write(self.me, Some(who));
         let before = |skipped: &[Name]| self.core.value_of(&self.columns, who, skipped).unwrap_or_default();

@@ -1,8 +1,10 @@
-//! Implements the methods of `Cx` and `World` that only the `script` module calls. They read fields by name, check what
-//! a script may do, and report script lines to the probe that traces the frame.
+//! Implements the methods of `Cx` and `World` that only the script engine calls. A script has no Rust types to borrow,
+//! so these read fields by name. They also check at run time what Rust's signatures would, such as that `draw` changes
+//! nothing.
 //!
-//! `Cx` is what running game code is given. The *host* is the program or the editor, acting while no game code runs.
-//! The *probe* is what the debugger or `check` hands to a replay to record its calls, reads and writes.
+//! `Cx` is the context that running game code is given. The *host* is the program or the editor, acting while no game
+//! code runs. While the debugger or the bug finder traces a replay, its *probe* is told of each read and its script
+//! line.
 
 mod assignment;
 #[cfg(feature = "attach")]
@@ -33,7 +35,7 @@ impl World {
         let state = self.columns[entry.kind as usize].cells(writing)?.get(entry.row as usize)?.try_borrow_mut()?;
         RefMut::filter_map(state, |Scripted(state)| {
             let Value::Struct(fields) = state else { return None };
-            let (_, value) = fields.iter_mut().find(|(own, _)| own == name)?;
+            let (_, value) = fields.iter_mut().find(|(field, _)| field == name)?;
             matches!(value, Value::Float(_)).then_some(value)
         })
         .ok()
@@ -45,7 +47,7 @@ impl Cx<'_> {
         self.with_state(self.state_owner(id)?, |state, _| field_of(&state, name).is_some())
     }
 
-    /// Whether no call is running.
+    /// Whether the script is being evaluated outside any hook or task, as a constant or a rule is.
     #[inline]
     pub(crate) fn is_host(&self) -> bool {
         self.me == ActorRef::Host
@@ -68,7 +70,7 @@ impl Cx<'_> {
         })
     }
 
-    /// Counts the bytes that a script is given or assigns.
+    /// Adds the bytes that a script is given or assigns to the probe's estimate of what the frame costs.
     #[inline]
     pub(crate) fn note_converted(&self, bytes: usize) {
         self.core.note_converted(bytes);

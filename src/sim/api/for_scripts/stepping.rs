@@ -1,16 +1,21 @@
-//! Lets the debugger step through a script by line. The script engine reports each statement here, and this passes it
-//! to the `LineStepper` in the frame's probe, which says whether the script must stop.
+//! Connects the script engine to the debugger's line breakpoints and stepping by line.
+//!
+//! The debugger stops at a line by replaying the frame with a *probe*, an observer that here holds a `LineStepper`.
+//! Before each statement, the engine calls `enter_statement` on `Cx`, the running script's context. The stepper counts
+//! the lines visited, and says when the chosen one is reached. The engine then aborts the script, which leaves the
+//! world as it was just before that line.
 
 use crate::sim::world::Cx;
 use crate::value::{Name, Value};
 
 impl Cx<'_> {
-    /// Whether the probe follows scripts line by line.
+    /// Whether this replay has a `LineStepper`. Only then does the engine report statements, since that is slow.
     pub(crate) fn is_stepping_lines(&self) -> bool {
         self.core.output.probe.as_ref().is_some_and(|probe| probe.borrow().line_stepper.is_some())
     }
 
-    /// Tells the probe that the running script has come to a statement. Returns false if that must not run.
+    /// Reports that the running script is about to execute the statement at `line` and `column`. Returns true to go on,
+    /// or false to stop before it. `locals` lists the variables in scope, and is called only at a stop.
     pub(crate) fn enter_statement(
         &self,
         line: usize,
@@ -19,7 +24,8 @@ impl Cx<'_> {
     ) -> bool {
         let (Some(line), Some(probe)) = (self.script_line(|| Some(line)), &self.core.output.probe) else { return true };
         let mut probe = probe.borrow_mut();
-        let call = probe.count;
-        probe.line_stepper.as_mut().is_none_or(|line_stepper| line_stepper.enter(call, self.me(), line, column, locals))
+        // The number of calls (runs of a hook or a task) finished in this frame is the index of the running one.
+        let call_index = probe.count;
+        probe.line_stepper.as_mut().is_none_or(|stepper| stepper.enter(call_index, self.me(), line, column, locals))
     }
 }

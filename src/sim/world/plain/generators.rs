@@ -6,11 +6,12 @@
 use crate::sim::world::World;
 use crate::value::{Name, Value, mix};
 
-/// A generator is told by its field's name, as `rng`, `loot_rng` or `seed`, and by holding no fractions.
+/// Guesses whether a field is a random generator. It must have a name such as `rng`, `loot_rng` or `seed`, and hold no
+/// float or `bool`.
 fn is_a_generator(name: &str, value: &Value) -> bool {
-    let is_named_so = name.split('_').any(|word| word == "rng" || word == "prng")
+    let has_a_generator_name = name.split('_').any(|word| word == "rng" || word == "prng")
         || ["seed", "rand", "random"].contains(&name.trim_end_matches("_state"));
-    is_named_so && !value.holds(&|part| matches!(part, Value::Float(_) | Value::F32(_) | Value::Bool(_)))
+    has_a_generator_name && !value.holds(&|part| matches!(part, Value::Float(_) | Value::F32(_) | Value::Bool(_)))
 }
 
 /// Calls `visit` with each generator in `value`, which is the field called `name`.
@@ -34,8 +35,8 @@ pub fn generator_names(owner: &str, state: &Value) -> Vec<Name> {
     names
 }
 
-/// Changes a few bits of each whole number. The lowest is left, since some generators need it set, and the highest are
-/// left so that the number still fits its type.
+/// Flips a few low bits of each integer. Bit 0 is kept, since some generators need it set, and the high bits are kept
+/// so that the number still fits its type.
 fn scramble(value: &mut Value, salt: &mut u64) {
     *salt = mix(*salt, 1);
     let bits = (*salt % 63 + 1) << 1;
@@ -55,7 +56,8 @@ fn scramble(value: &mut Value, salt: &mut u64) {
 }
 
 impl World {
-    /// Gives a game of plain functions other random numbers, from its own generators and from `ask`.
+    /// Gives a game of plain functions other random numbers, both from its own generators and from those that it reads
+    /// through `ask`, whose answers are recorded.
     pub(in crate::sim) fn reseed_plain_state(&mut self, mut salt: u64) {
         let Ok(Some(mut state)) = self.plain_value() else { return };
         self.answers_mut().reseed(salt);

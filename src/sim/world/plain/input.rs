@@ -29,7 +29,7 @@ pub struct InputControls {
 }
 
 impl InputControls {
-    /// What turns `earlier` into this.
+    /// The input events that turn `earlier` into this. Every held button and every axis is sent again.
     pub fn actions_since(&self, earlier: &Self) -> Vec<Action> {
         let released = earlier.buttons.iter().filter(|name| !self.buttons.contains(name)).cloned().map(Action::Release);
         let pressed = self.buttons.iter().cloned().map(Action::Press);
@@ -43,7 +43,7 @@ struct InputPart {
     path: Name,
     /// The name of its button or axis. That is its path, unless it is the whole input.
     name: Name,
-    /// For a number, the least value that its type can hold, as far as the bot could go below that.
+    /// The lower bound of a number: 0 if its type is unsigned, since the bot may push an axis below that.
     least: f64,
 }
 
@@ -52,7 +52,8 @@ pub struct InputLayout {
     /// The input when nothing is touched.
     at_rest: Value,
     parts: Vec<InputPart>,
-    /// The names that the game has declared to be held buttons, and to be movements.
+    /// The names that the game has declared to be held buttons, and to be movements since the last frame, such as the
+    /// mouse's.
     pub held: Vec<Name>,
     pub movements: Vec<Name>,
 }
@@ -145,6 +146,7 @@ impl InputLayout {
         for InputPart { path, name, least } in &self.parts {
             let Some(value) = input.at_mut(path) else { continue };
             if matches!(value, Value::Bool(_)) {
+                // This only records the read in a trace.
                 cx.control(name);
                 *value = Value::Bool(view.controls.get(name).is_some_and(|control| view.is_down(control)));
             } else if fits_an_axis(value) {
@@ -162,8 +164,8 @@ impl InputLayout {
 /// The frame's buttons and axes, as one call sees them.
 struct CallersInput<'a> {
     controls: &'a BTreeMap<Name, Control>,
-    /// A press is marked with the count of frames at which it came. These are the marks of this frame, and of the
-    /// caller's previous call.
+    /// A `Control` stamps each press and release with the number of the input poll that saw it. `now` is this frame's
+    /// number, and `seen` is that of the caller's previous call.
     now: u64,
     seen: u64,
     /// Whether this is a fixed step that another will follow in the same frame.
@@ -183,9 +185,9 @@ impl<'a> CallersInput<'a> {
         }
     }
 
-    /// Nobody knows yet whether a button that has just gone down will be held. Showing it only to the frame's last
-    /// fixed step is right either way: a press is taken once, and a hold has no gap. A frame with no step leaves it to
-    /// the next.
+    /// Whether the caller sees the button as down. A button that went down in this frame may be a tap or the start of a
+    /// hold. Showing it only to the frame's last fixed step is right either way: a tap is seen once, and a hold has no
+    /// gap. If the frame has no step, the next step sees it.
     fn is_down(&self, control: &Control) -> bool {
         if control.pressed == self.now && self.now > 0 {
             return !self.is_an_early_step;
@@ -197,8 +199,9 @@ impl<'a> CallersInput<'a> {
         self.controls.get(name).map_or(0.0, |control| control.value)
     }
 
-    /// The value of the choice called `name`. Where the frames are not the recorded ones, several of its buttons may be
-    /// down, or none. With `lingers`, the last value that was held then fills the gap.
+    /// The value of the choice called `name`. In a replay at another frame rate, several of its buttons may be down in
+    /// one frame, or none. If none is and `lingers` is true, the last value that was held for more than a frame is
+    /// used.
     fn chosen(&self, cx: &Cx, name: &str, lingers: bool) -> Option<Value> {
         let prefix = format_smolstr!("{name}{CHOICE}");
         let buttons = self.controls.range::<str, _>((Bound::Included(prefix.as_str()), Bound::Unbounded));
@@ -211,7 +214,8 @@ impl<'a> CallersInput<'a> {
             Some(value)
         };
         let down = buttons.clone().filter(|(_, control)| self.is_down(control));
-        // What has come and gone since the caller's previous call would otherwise be lost, so it goes first.
+        // A value that has come and gone since the caller's previous call would otherwise be lost, so it wins. Several
+        // lists, such as of events, are joined.
         let brief = down.clone().filter(|(_, control)| control.value == 0.0).filter_map(value_of);
         let brief = brief.reduce(|first, second| match (first, second) {
             (Value::List(first), Value::List(second)) => Value::List([first, second].concat()),

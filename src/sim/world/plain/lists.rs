@@ -1,15 +1,17 @@
 //! Takes the state of a game of plain functions apart into its *objects*: the top-level fields, and the items of each
-//! list, map or slot map that holds structs. It also finds where an object is, for drawing.
+//! list, map or slot map that holds structs. For example, `World { player, missiles: Vec<Missile> }` gives `player` and
+//! one object for each missile, which the debugger can then treat as entities. It also finds where an object is, for
+//! drawing.
 //!
 //! A *game of plain functions* is one that `tickscope::watch` sets up: one state struct, and functions that change it.
 //! Its state comes here as a `Value`, a tree of named fields, in which `Blank` stands for a part that is left out.
 
 use crate::value::{Name, Value, join};
 
-/// A list of other things with more bytes than this is *bulk*, which is not looked at after every call. This is about
-/// 100 numbers.
+/// A collection that holds no objects and has more bytes than this is *bulk*, which is too costly to look at after
+/// every call. This is about 100 numbers.
 const BULK_BYTES: usize = 3 << 10;
-/// So is a list of more structs than this that have no position, such as the tiles of a map.
+/// In a longer list, structs that have no position are not taken for objects. They may be the tiles of a map.
 const MOST_WITHOUT_A_POSITION: usize = 512;
 /// The name of a state that is no struct, and so has no fields to name its objects after.
 const WHOLE_STATE: &str = "state";
@@ -21,7 +23,7 @@ pub struct FoundObject {
     pub key: Option<Value>,
     /// Its index in the collection.
     pub index: usize,
-    /// The path from there to the object, which a slot has.
+    /// The path from the item at `index` to the object. It is empty unless a slot wraps the object.
     pub within: &'static str,
     pub value: Value,
 }
@@ -42,8 +44,10 @@ pub struct FoundList {
     pub items: Vec<FoundObject>,
 }
 
-/// What is in one place of a list: `None` for a free slot. The forms are those of `slotmap`, of `generational-arena`,
-/// and of a `Vec` of `Option`s.
+/// Looks into one item of a list, which may be a slot that wraps an object. Returns `None` for a free slot, and
+/// otherwise the path to the object and the slot's version, if it is a slot. The forms recognised are `{ value, version
+/// }` from `slotmap`, `Some((generation, value))` from `generational-arena`, and a plain `Option`, whose version is
+/// always `Unit`.
 fn occupant(place: &Value) -> Option<(&'static str, Option<&Value>)> {
     match place {
         Value::None => None,
@@ -135,8 +139,8 @@ impl Splitter<'_> {
             }
             Value::List(_) | Value::Map(_) => {
                 let is_few = contents.children().len() <= MOST_WITHOUT_A_POSITION;
-                if (self.is_known)(path) || first_object(contents).is_some_and(|own| is_few || position(own).is_some())
-                {
+                let are_objects = |first: &Value| is_few || position(first).is_some();
+                if (self.is_known)(path) || first_object(contents).is_some_and(are_objects) {
                     let is_named = matches!(contents, Value::Map(_));
                     let items = items_of(std::mem::replace(contents, Value::Blank));
                     self.lists.push(FoundList { name: path.clone(), is_named, items });
@@ -174,7 +178,7 @@ pub fn position(object: &Value) -> Option<[f32; 2]> {
     };
     pair(object, ["x", "y"]).or_else(|| {
         NAMES.iter().find_map(|name| {
-            let (_, part) = object.children().find(|(own, _)| own.eq_ignore_ascii_case(name))?;
+            let (_, part) = object.children().find(|(field, _)| field.eq_ignore_ascii_case(name))?;
             position(part).or_else(|| pair(part, ["0", "1"]).filter(|_| *name != "0"))
         })
     })

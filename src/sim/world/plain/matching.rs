@@ -1,12 +1,13 @@
-//! Works out which item of a list is which after game code has changed it. A `Vec` gives its items no identity, so each
+//! Works out which item of a list is which after game code has changed it. A `Vec` gives its items no identity: if a
+//! function moves every missile and removes the third, the debugger must still follow each of the others. So each item
 //! is taken for the earlier item that it is most like.
 //!
-//! `objects` uses this to follow the items in the state of a game of plain functions as entities. Each new item
-//! *claims* the nearest old one, and the nearest claimant wins it.
+//! Items come as `Value` trees. Each new item *claims* the nearest old one, and the nearest claimant wins it. Two
+//! corrections follow, for an item that was pushed and for items that only seem to have moved.
 
 use crate::value::Value;
 
-/// What a value costs that has nothing to do with the earlier one. It is the number of bits that an `f32` has.
+/// The distance between two values that have nothing in common. It is the number of significant bits in an `f32`.
 const UNRELATED: f64 = 24.0;
 /// By how many bits an item may have changed more than the ones before it, and still pass without a search.
 const LEEWAY: f64 = 4.0;
@@ -48,6 +49,7 @@ fn claims(old: &[&Value], new: &[&Value]) -> Vec<(usize, f64)> {
         let expected = claims.last().map_or(0, |(index, _)| index + 1);
         let usual = claims.iter().rev().take(NEIGHBOURS).map(|(_, distance)| distance + LEEWAY).fold(0.0, f64::max);
         let mut best = (expected, to(expected));
+        // Search only if the expected item has changed more than usual, or the one after it fits better.
         if best.1 > 0.0 && (best.1 > usual || best.1 > to(expected + 1)) {
             // `swap_remove` brings items from the end, and those that follow them have not moved.
             let around = [expected, claims.len(), old.len()];
@@ -71,14 +73,16 @@ pub fn origins(old: &[&Value], new: &[&Value]) -> Vec<Option<usize>> {
     let claims = claims(old, new);
     let mut owners: Vec<Option<usize>> = vec![None; old.len()];
     for (nth, (index, distance)) in claims.iter().enumerate() {
-        if let Some(owner) = owners.get_mut(*index).filter(|owner| owner.is_none_or(|own| *distance < claims[own].1)) {
+        let is_nearer_than = |rival: usize| *distance < claims[rival].1;
+        if let Some(owner) = owners.get_mut(*index).filter(|owner| owner.is_none_or(is_nearer_than)) {
             *owner = Some(nth);
         }
     }
     let won = |(nth, (index, _)): (usize, &(usize, f64))| (owners.get(*index) == Some(&Some(nth))).then_some(*index);
     let mut origins: Vec<Option<usize>> = claims.iter().enumerate().map(won).collect();
 
-    // An item that was pushed is always nearest to something, perhaps to one that was removed in the same call.
+    // An item that was pushed is always nearest to something, perhaps to an item that was removed in the same call. So
+    // a match counts as a new item if it is out of order and has changed far more than those before it.
     let mut latest = 0;
     let mut most_changed = f64::INFINITY;
     for (origin, (_, distance)) in origins.iter_mut().zip(&claims) {
@@ -95,12 +99,12 @@ pub fn origins(old: &[&Value], new: &[&Value]) -> Vec<Option<usize>> {
         return origins;
     }
 
-    // If none has gained or lost a neighbour, those that changed beyond recognition were reset where they stand. So
-    // were those that only seem to have changed places, as two balls do that trade their speeds.
+    // The length is unchanged, so perhaps nothing has moved: an item may have been reset in place, or two balls may
+    // have traded speeds. Compare the total distance as matched with that of leaving every item at its index.
     let moved = || origins.iter().enumerate().filter(|(nth, origin)| origin.is_some_and(|index| index != *nth));
     let is_shifted = moved().any(|(nth, _)| owners[nth].is_none());
     let [as_matched, in_place] = moved()
-        .fold([0.0; 2], |[matched, own], (nth, _)| [matched + claims[nth].1, own + distance(old[nth], new[nth])]);
+        .fold([0.0; 2], |[matched, kept], (nth, _)| [matched + claims[nth].1, kept + distance(old[nth], new[nth])]);
     // Items that have only traded places must explain the change twice as well that way to be believed.
     let has_moved = if is_shifted { as_matched < in_place } else { 2.0 * as_matched < in_place };
     if has_moved { origins } else { (0..new.len()).map(Some).collect() }

@@ -1,8 +1,9 @@
-//! Runs a game of plain functions over one state, which `tickscope::watch` sets up. Each function is a task of the
-//! loop.
+//! Runs a *game of plain functions*: one state struct and a list of functions that change it, as in a typical macroquad
+//! game. `tickscope::watch` sets one up. Each function becomes a *task*, which the loop runs at a set place in the
+//! frame.
 //!
-//! The state is kept whole, as the game's own type. So that the debugger and `check` can treat it like any other game,
-//! `objects` presents each of its top-level fields, and each item of its lists, as an entity.
+//! The state is kept whole, as the game's own type. So that the debugger and `check` (the bug finder) can treat it like
+//! any other game, `objects` presents each of its top-level fields, and each item of its lists, as an entity.
 
 mod generators;
 mod input;
@@ -28,7 +29,7 @@ use crate::value::{Mismatch, Value};
 pub struct PlainGame {
     pub program: Arc<Program>,
     pub state: Box<dyn AnyState>,
-    /// `None` while nobody looks at the game, which then pays nothing for them.
+    /// `None` until `show_objects` is called, so that a game that nobody looks at pays nothing for them.
     objects: Option<objects::Objects>,
 }
 
@@ -79,12 +80,13 @@ impl World {
         let Cx { dt, me, .. } = cx;
         drop(cx);
         if let Some(probe) = &self.core.output.probe {
-            // A function that `check` has put off is given the movements that it has missed.
+            // If `check` has left this function out of earlier frames, it gets the input movements that it missed, such
+            // as the mouse's.
             let id = self.core.id_of(me);
             let missed = &mut probe.borrow_mut().delays.missed_movements;
             for (_, axis, amount) in missed.extract_if(.., |(caller, ..)| *caller == id) {
-                if let Some(own) = input.at_mut(&axis) {
-                    *own = own.with_number(own.number().unwrap_or(0.0) + amount);
+                if let Some(movement) = input.at_mut(&axis) {
+                    *movement = movement.with_number(movement.number().unwrap_or(0.0) + amount);
                 }
             }
         }

@@ -1,13 +1,15 @@
-//! Presents the objects in the state of a game of plain functions as entities. After each call, it spawns an entity for
-//! each new object and kills those of the objects that have gone. The entities hold nothing themselves: reading or
-//! setting the state of one goes to its part of the game's state.
+//! Presents a game that is one state struct and some plain functions as entities, so that the debugger and `check` (the
+//! bug finder) need no second way to look at a game. An *object* is a top-level field of that state, or an item of one
+//! of its lists. After each call of a function, this serializes the state, spawns an entity for each new object and
+//! kills those of the objects that have gone. The entities hold nothing themselves: reading or setting the state of one
+//! goes to its part of the game's state.
 //!
 //! The items of a list are numbered in order of arrival and keep their number, so `missiles.2` is the same missile for
 //! as long as it lives.
 //!
-//! An *object* is a top-level field of the game's one state, or an item of one of its lists. *Bulk* is a large list of
-//! other things, such as a tile map, which is serialized only when somebody asks for it. `Value::Blank` stands for a
-//! part that is left out.
+//! Serializing costs far more than the call, so two things are skipped where possible: lists that the function is known
+//! to leave alone, and *bulk*, which is a large list of things that are not objects, such as a tile map. `Value::Blank`
+//! stands for a part that is left out.
 
 use std::sync::Arc;
 
@@ -21,7 +23,7 @@ use crate::error::{Error, Result};
 use crate::memory::AddressRange;
 use crate::sim::cursor::ActorRef;
 use crate::sim::spec::{EntityOptions, Origin};
-use crate::sim::world::{Catalog, World};
+use crate::sim::world::{Catalog, Core, World};
 use crate::subject::{LifecycleEvent, Shape, Source};
 use crate::value::{EntityId, Mismatch, Name, SerializeMode, Step, Value, hash_text, join, mix, span_in, steps};
 
@@ -53,7 +55,8 @@ pub struct Objects {
     generators: u64,
     /// Each list that a function has changed so far.
     changers: ListChangers,
-    /// Whether `changers` covers the whole play. A list is then looked at only after the functions that change it.
+    /// Whether `changers` covers the whole recorded run. A list is then looked at only after the functions that change
+    /// it.
     knows_all_changers: bool,
     /// Whether calls leave the objects as they were, until [`World::show_objects`] is called.
     are_paused: bool,
@@ -70,9 +73,9 @@ struct NewObject {
     lineage: Name,
 }
 
-/// A hash of what sort of item this is: which fields it has that are not `None`, and which variants it and they are.
+/// A hash of an item's *shape*: which fields it has that are not `None`, and which variants it and they are.
 fn shape(item: &Value) -> u64 {
-    let variant = |value: &Value| if let Value::Variant(own) = value.bare() { hash_text(&own.0) } else { 0 };
+    let variant = |value: &Value| if let Value::Variant(named) = value.bare() { hash_text(&named.0) } else { 0 };
     let present = item.children().filter(|(_, part)| !matches!(part, Value::None));
     present.fold(variant(item), |hash, (name, part)| mix(mix(hash, hash_text(&name)), variant(part)))
 }
@@ -124,13 +127,14 @@ impl Objects {
     }
 
     /// The names of the top-level fields that are lists, and that the function with this id is known to leave alone.
+    /// The default id stands for an edit from outside the game, which may change any.
     fn left_alone_by(&self, caller: EntityId) -> Vec<Name> {
         if !self.knows_all_changers || caller == EntityId::default() {
             return Vec::new();
         }
         // Fields are skipped by their name at any depth, so the name must be no other field's.
         let is_unique = |name: &Name| {
-            let has_it = |part: &Value| matches!(part, Value::Struct(own) if own.iter().any(|(own, _)| own == name));
+            let has_it = |part: &Value| matches!(part, Value::Struct(all) if all.iter().any(|(key, _)| key == name));
             let first_items = self.lists[1..].iter().filter_map(|list| list.items.first());
             !name.contains('.') && !self.lists[0].items.iter().chain(first_items).any(|item| item.value.holds(&has_it))
         };
@@ -205,6 +209,7 @@ impl PlainGame {
     /// The state of an object, without the fields of the `skipped` names.
     pub(in crate::sim) fn object(&self, id: EntityId, skipped: &[Name]) -> Result<Value, Mismatch> {
         let Some(objects) = &self.objects else { return Ok(Value::Unit) };
+        // An empty name skips the whole state.
         if skipped.iter().any(Name::is_empty) {
             return Ok(Value::Blank);
         }
@@ -212,11 +217,12 @@ impl PlainGame {
             return Ok(objects.removed.get(&id).map_or(Value::Unit, |value| value.without(skipped)));
         };
         let is_wanted = |name: &Name| objects.bulk.contains(name) && !skipped.contains(name);
-        let has_bulk = |part: &Value| matches!(part, Value::Struct(own) if own.iter().any(|(name, _)| is_wanted(name)));
+        let has_bulk = |part: &Value| matches!(part, Value::Struct(all) if all.iter().any(|(name, _)| is_wanted(name)));
         let is_bulk = list.is_empty() && found.name().is_some_and(is_wanted);
         if !is_bulk && (objects.bulk.is_empty() || !found.value.holds(&has_bulk)) {
             return Ok(found.value.without(skipped));
         }
+        // The stored copy lacks the bulk that is wanted, so the game's state is serialized afresh.
         let mut state = SerializeMode::Seconds.during(|| self.state.value(&[]))?;
         for list in objects.lists.iter().skip(1).filter(|_| list.is_empty()) {
             if let Some(items) = state.at_mut(&list.name) {
@@ -231,6 +237,7 @@ impl PlainGame {
         let objects = self.objects.as_ref()?;
         let (list, found) = objects.get(id)?;
         let tree = self.state.value(if list.is_empty() { &[] } else { &objects.bulk }).ok()?;
+        // With addresses, each value comes wrapped as (address, size, value).
         let is_a_struct = matches!(tree.child(2), Some(Value::Struct(_)));
         let index = (is_a_struct || !list.is_empty()).then_some(Step::Index(found.index));
         let to_the_list = steps(list).skip(usize::from(!is_a_struct));
@@ -242,8 +249,8 @@ impl PlainGame {
         self.objects.as_ref().map(|objects| objects.changers.clone()).unwrap_or_default()
     }
 
-    /// The bytes that are looked through in a frame, if each list is only after the functions that have changed it so
-    /// far.
+    /// An estimate of the bytes that are serialized in a frame, if each top-level list is looked at only after the
+    /// functions that have changed it so far.
     pub fn bytes_per_frame(&self) -> usize {
         let Some(objects) = &self.objects else { return 0 };
         let times = |list: &Name| {
@@ -282,8 +289,8 @@ fn replace_around_lists(old: &mut Value, new: &Value) {
         return old.clone_from(new);
     }
     for (label, part) in new.children() {
-        if let Some(own) = old.at_mut(&label) {
-            replace_around_lists(own, part);
+        if let Some(old_part) = old.at_mut(&label) {
+            replace_around_lists(old_part, part);
         }
     }
 }
@@ -309,8 +316,8 @@ impl World {
         self.update_objects(ActorRef::Host)
     }
 
-    /// Learns what the whole play has shown of which functions change which lists. Looking through the lists
-    /// is most of what a replay costs, and few functions change any one.
+    /// Takes the complete record of which functions change which lists, from an earlier replay of the whole run.
+    /// Looking through the lists is most of what a replay costs, and few functions change any one.
     pub fn learn_who_changes_lists(&mut self, changers: &ListChangers) {
         if let Some(objects) = self.objects_mut() {
             objects.changers = changers.clone();
@@ -338,14 +345,13 @@ impl World {
         self.core.note_on_call(|call| call.draws += u32::from(has_drawn));
         removed.sort_by_key(|id| self.core.state.roster.position(*id));
         for id in removed {
-            match self.actor(id) {
-                // An empty list is a field until it turns out to be for objects, which is nothing that the game did.
-                Some(actor) if actor.name == actor.kind => {
-                    if let Some(position) = self.core.state.roster.living(id) {
-                        self.core.state.roster.kill(position);
-                    }
-                }
-                _ => self.core.kill(id),
+            let is_a_field = self.actor(id).is_some_and(|actor| actor.name == actor.kind);
+            if !is_a_field {
+                self.core.kill(id);
+            } else if let Some(position) = self.core.state.roster.living(id) {
+                // An empty list counts as a field until it gets an object. The game has killed nothing, so this is not
+                // traced.
+                self.core.state.roster.kill(position);
             }
         }
         arrivals.into_iter().try_for_each(|arrival| self.add_object(arrival))?;
@@ -408,7 +414,7 @@ impl World {
         // them all.
         let wants_reads = self.core.trace_filter().is_some();
         for who in self.traced_objects() {
-            self.core.note_touch(who, "", |skipped| self.value_without(who, skipped));
+            self.core.note_touch(who, Core::ALL_FIELDS, |skipped| self.value_without(who, skipped));
             if wants_reads {
                 self.core.note_read(me, || Source::Whole(self.core.id_of(who)), false, None);
             }

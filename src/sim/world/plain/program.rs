@@ -42,7 +42,7 @@ pub struct Function {
     pub path: &'static str,
     /// Whether it runs in every fixed step, and not once a frame.
     pub is_fixed: bool,
-    /// The line of the list that adds it.
+    /// Where the game's `watch` list adds it.
     pub home: &'static Location<'static>,
     pub call: Box<ErasedFunction>,
 }
@@ -53,7 +53,7 @@ impl Function {
         format_smolstr!("{}()", self.name)
     }
 
-    /// Its line of the list, as in `.update(aim)`.
+    /// The call that adds it to the `watch` list, as in `.update(aim)`, for messages.
     pub fn line(&self) -> String {
         format!("`.{}({})`", if self.is_fixed { "fixed_update" } else { "update" }, self.name)
     }
@@ -71,8 +71,8 @@ pub struct Program {
 }
 
 impl Program {
-    /// Gives `setup` the clock and the tasks that the code declares. A recording therefore replays in today's order, so
-    /// that it shows whether moving a line has fixed a bug. What a saved task had done so far is kept.
+    /// Gives `setup` the clock and the tasks that the code declares. A recording therefore replays in the order of the
+    /// current code, and so shows whether moving a line has fixed a bug. The saved progress of each task is kept.
     pub fn arrange(&self, setup: &mut Setup) {
         /// The sorts leave room for `check` to try functions in between.
         const APART: i32 = 100;
@@ -86,6 +86,7 @@ impl Program {
                 Builtin::EntityUpdate => end + APART,
                 Builtin::Render => end + 2 * APART,
             };
+            // The entities of such a game have no `update` to call.
             let options = TaskOptions { enabled: builtin != Builtin::EntityUpdate, ..TaskOptions::new().sort(sort) };
             TaskSpec::new(builtin.name(), "", Value::Unit, &options)
         });
