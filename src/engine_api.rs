@@ -1,6 +1,6 @@
 //! Exports what the package of another engine, such as `tickscope-bevy`, needs of this one. It is no part of the public
 //! API, and may change in any release, so the two packages' versions go together. The functions here give that package
-//! the constructors which the public types keep private.
+//! the constructors which the public types keep private. The shapes stand for entities whose look is unknown.
 
 pub use crate::check::Progress;
 pub use crate::engine::*;
@@ -40,7 +40,7 @@ pub fn camera(center: [f32; 2], size: f32) -> Shape {
     Shape::Camera { center, size: [size; 2] }
 }
 
-/// An edit in the form in which a [`Patch`] holds it.
+/// Serializes a change to a game for a [`Patch`], which is a fix that `check` can try out in a replay.
 pub fn patch_edit(edit: &Edit) -> Value {
     to_value(edit).unwrap_or_default()
 }

@@ -42,7 +42,7 @@ impl FileType {
         Some(Self::of(&value?))
     }
 
-    /// The type of a file that begins with `value`.
+    /// The type of a file that begins with `value`. A scene may leave out its name, and is then known by its fields.
     fn of(value: &Value) -> Self {
         let name = if let Value::Variant(named) = value { Some(named.0.as_str()) } else { None };
         let has = |path: &str| value.at(path).is_some();

@@ -1,5 +1,6 @@
 //! Reads and writes the project's text files, such as scenes, saves and recordings. Reading accepts UTF-8 or UTF-16
-//! with any line ends. Writing goes through a temporary file, so that a failure leaves the old file whole.
+//! with any line ends. Writing goes through a temporary file, so that a failure leaves the old file whole. It also
+//! finds a game's Rust source files, so that reports can quote them.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
@@ -94,7 +95,7 @@ fn folder_of(path: &Path) -> &Path {
 
 /// The RON file beside `path` that it most likely misspells.
 fn nearest_file(path: &Path) -> Option<PathBuf> {
-    /// To compare more names than this would delay the error.
+    /// Comparing more names than this would delay the error.
     const COMPARED: usize = 10_000;
     let names = fs::read_dir(folder_of(path)).ok()?.take(COMPARED).flatten().map(|entry| entry.file_name());
     let stems: Vec<String> = names.filter_map(|name| Some(name.to_str()?.strip_suffix(".ron")?.to_owned())).collect();
@@ -105,11 +106,11 @@ fn nearest_file(path: &Path) -> Option<PathBuf> {
 /// Whether two paths lead to the same regular file, which need not exist yet. It is false for a device.
 #[cfg(feature = "cli")]
 pub fn is_same_file(a: &Path, b: &Path) -> bool {
-    let whole = |path: &Path| {
+    let resolved = |path: &Path| {
         let path = links(path).last()?;
         fs::canonicalize(&path).ok().or_else(|| Some(fs::canonicalize(folder_of(&path)).ok()?.join(path.file_name()?)))
     };
-    whole(a).is_some_and(|a| (a.is_file() || !a.exists()) && Some(a) == whole(b))
+    resolved(a).is_some_and(|a| (a.is_file() || !a.exists()) && Some(a) == resolved(b))
 }
 
 /// Writes a temporary file beside `path` and renames it, so that whatever happens the file is wholly old or wholly new.
@@ -143,7 +144,7 @@ fn links(path: &Path) -> impl Iterator<Item = PathBuf> {
 /// Whether `path` is a regular file that a rename can replace. A device or a pipe can only be appended to, and a folder
 /// fails with its own message when it is opened.
 fn is_replaceable(path: &Path, old: &fs::Metadata) -> bool {
-    // `/dev/stdout` may lead to a log that the shell has opened.
+    // `/dev/stdout` is a link through `/proc/self/fd`, and may lead to a log file that the shell has open.
     let is_descriptor = |step: PathBuf| {
         step.parent().is_some_and(|folder| folder.ends_with("fd"))
             && ["/dev", "/proc"].iter().any(|root| step.starts_with(root))
@@ -190,7 +191,7 @@ fn replace(path: &Path, content: impl FnOnce(&mut File) -> io::Result<()>) -> io
         temporary.as_file().set_permissions(old.permissions())?;
     }
     temporary.as_file().sync_all()?;
-    // `persist` fails on Windows while the old file is open, as a recorder's own is.
+    // The `persist` of `tempfile` fails on Windows while the old file is open, as a recording in progress is.
     rename(temporary.path(), &target)?;
     temporary.disable_cleanup(true);
     Ok(temporary.into_file())
@@ -233,16 +234,16 @@ pub fn check_writable(path: &Path) -> Result<()> {
 pub fn rust_files(root: &Path) -> Vec<(String, String)> {
     /// This ends the search in a folder that is far more than one game, such as a home folder.
     const MOST_FILES: usize = 2000;
-    let (mut open, mut found) = (vec![root.to_owned()], Vec::new());
+    let (mut pending, mut found) = (vec![root.to_owned()], Vec::new());
     let is_wanted = |entry: &fs::DirEntry| {
         entry.file_name().to_str().is_some_and(|name| name != "target" && !name.starts_with('.'))
     };
-    while let Some(path) = open.pop().filter(|_| found.len() < MOST_FILES) {
+    while let Some(path) = pending.pop().filter(|_| found.len() < MOST_FILES) {
         if path.extension().is_some_and(|extension| extension == "rs") {
             found.extend(read(&path).map(|file| (path.display().to_string(), file.text)));
         } else if path == root || !path.is_symlink() {
             let entries = fs::read_dir(path).into_iter().flatten().flatten();
-            open.extend(entries.filter(is_wanted).map(|entry| entry.path()));
+            pending.extend(entries.filter(is_wanted).map(|entry| entry.path()));
         }
     }
     found.sort();

@@ -48,7 +48,7 @@ pub fn with_backtrace(work: impl FnOnce()) -> Option<String> {
 /// Installs a panic hook that records guarded panics silently, and passes the others to the previous hook.
 fn wrap_hook() {
     let previous = panic::take_hook();
-    let loud = cfg!(panic = "abort") || std::env::var_os("RUST_BACKTRACE").is_some_and(|value| value != "0");
+    let prints_all = cfg!(panic = "abort") || std::env::var_os("RUST_BACKTRACE").is_some_and(|value| value != "0");
     panic::set_hook(Box::new(move |info| {
         if GUARDING.get() {
             PLACE.set(info.location().map(Place::from));
@@ -58,7 +58,7 @@ fn wrap_hook() {
                 }
             });
         }
-        if loud || !GUARDING.get() {
+        if prints_all || !GUARDING.get() {
             previous(info);
         }
     }));

@@ -17,11 +17,12 @@ pub const ENTITIES: usize = 2_000_000;
 pub const SCRIPTED_ENTITIES: usize = 250_000;
 /// The most memory that the states of all scripts may hold together.
 pub const SCRIPT_STATE_BYTES: usize = 512 << 20;
-/// The most tasks at once.
+/// The most tasks at once. A task is a piece of game code that the loop schedules, apart from any entity.
 pub const TASKS: usize = 500_000;
 /// The most scripts in a scene.
 pub const KINDS: usize = 10_000;
-/// The most work that a frame may add to itself: new tasks that run at once, and spawns from `destroy`.
+/// The most work that a frame may add to itself: new tasks that run at once, and spawns from `destroy` hooks. It stops
+/// an endless chain, such as an entity whose death spawns another that dies at once.
 pub const CHAIN: usize = 100_000;
 /// The most fixed steps in one frame.
 pub const STEPS_PER_FRAME: u32 = 100_000;

@@ -66,6 +66,7 @@ fn open_editor(_: &Kinds, _: &EditorArguments, attach: Option<AttachArguments>) 
     Err(Error::input(format!("this program was built without the `editor` feature; {instead}")))
 }
 
+/// Carries out `attach --json`, which prints a line for each running game that an editor could attach to.
 #[cfg(feature = "attach")]
 fn list_games(attach: &AttachArguments) -> Result<(), Stop> {
     let mut out = output::Out::lock();

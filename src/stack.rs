@@ -1,11 +1,13 @@
-//! Reads the text of a backtrace, and tells the game's own frames from those of libraries and of tickscope.
+//! Parses the text of a backtrace, and tells the game's own stack frames from those of libraries and of tickscope. A
+//! report can then point at the line of the game that wrote a field or panicked, and not at one inside `Vec::push`.
+//! `std::backtrace` offers only text, in which a line `3: game::update` is followed by `at src/main.rs:10:5`.
 
 use std::path::Path;
 
 use crate::error::Place;
 
-/// One frame of a backtrace. A build with only line tables names functions without their paths, and a build without debug
-/// information gives no files.
+/// One frame of a backtrace. A build with only line tables names functions without their paths, and a build without
+/// debug information gives no files.
 pub struct StackFrame<'a> {
     pub function: &'a str,
     /// The file, with the line and the column after colons.
@@ -23,7 +25,8 @@ pub fn frames(backtrace: &str) -> Vec<StackFrame<'_>> {
 }
 
 impl StackFrame<'_> {
-    /// What tells its crate from others: the crate's folder, or else `game` for `<game::Ship as tickscope::Entity>::update`.
+    /// Identifies its crate: by the path before `src`, or without a file by the first name in the function's path, as
+    /// `game` in `<game::Ship as tickscope::Entity>::update`.
     pub fn origin(&self) -> &str {
         let by_name = || self.function.trim_start_matches(['<', '&']).split("::").next().unwrap_or_default();
         self.file.rsplit_once("src").map_or_else(by_name, |(folder, _)| folder)
@@ -33,7 +36,7 @@ impl StackFrame<'_> {
         Path::new(self.file).starts_with("/rustc") || ["std", "core", "alloc", "__rustc"].contains(&self.origin())
     }
 
-    /// Whether it is in this folder of tickscope's source.
+    /// Whether it is in this top-level module of tickscope. With `""`, whether it is anywhere in tickscope.
     pub fn is_in_module(&self, module: &str) -> bool {
         let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("src").join(module);
         self.function.trim_start_matches('<').starts_with(&format!("tickscope::{module}"))
@@ -57,7 +60,7 @@ impl StackFrame<'_> {
         let absolute = std::path::absolute(self.file).ok()?.display().to_string().replace('\\', "/");
         if self.is_of_the_standard_library()
             || self.is_in_module("")
-            || LIBRARIES.iter().any(|own| absolute.contains(own))
+            || LIBRARIES.iter().any(|path| absolute.contains(path))
         {
             return None;
         }
@@ -68,7 +71,8 @@ impl StackFrame<'_> {
     }
 }
 
-/// The game's functions and places in the backtrace of a watched store, from the statement that made it outwards.
+/// The game's functions and places in a backtrace that `memory::watch` took at a store to a field, innermost first. It
+/// ends at `make_the_watched_call`, which is where that called into the game.
 pub fn of_a_store(backtrace: &str) -> Vec<(String, Place)> {
     let frames = frames(backtrace);
     let of_the_call = frames.iter().take_while(|frame| !frame.function.contains("make_the_watched_call"));

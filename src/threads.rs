@@ -1,4 +1,5 @@
-//! Starts the threads that run game code. They get a stack large enough for the deepest script that the limits allow.
+//! Starts the threads that run game code. They get a large stack, so that a game's Rhai script that recurses too deeply
+//! fails with an error at the limit on call depth, and does not overflow the stack first.
 
 use std::thread::Builder;
 
@@ -14,6 +15,7 @@ pub fn builder(name: &str) -> Builder {
 /// one.
 #[cfg(feature = "cli")]
 pub fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    // A failed spawn drops its closure, so the thread only borrows `work`.
     let mut work = Some(work);
     let mut take_and_run = || work.take().map(|work| work());
     let joined = std::thread::scope(|scope| {

@@ -38,7 +38,7 @@ pub fn suggestion<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>)
     format!("; expected one of {}{}", listed.join(", "), if candidates.len() > LISTED { ", …" } else { "" })
 }
 
-/// At most `most` characters of `text`, ending in an ellipsis if it was cut.
+/// The first `most` characters of `text`, followed by an ellipsis if there were more.
 pub fn shorten(text: &str, most: usize) -> Cow<'_, str> {
     match text.char_indices().nth(most) {
         Some((end, _)) => format!("{}…", &text[..end]).into(),
@@ -77,13 +77,14 @@ pub fn count(n: usize, noun: &str) -> String {
     }
 }
 
-/// An entity's name, or a field's address, for people to read. A generated name (one with `#`) says little, so the kind
-/// is put before it, as in `Rock waves#1#3.x`.
+/// An entity's name, or a field's address such as `player.x`, for people to read. A spawned entity is named after its
+/// spawner with `#` and a number, which says little. So its kind (its type) comes first, as in `Rock waves#1#3.x`.
 pub fn titled(kind: &str, address: &str) -> String {
     if needs_its_kind(kind, address) { format!("{kind} {address}") } else { address.into() }
 }
 
-/// Whether the name in `address` is a generated one that does not already begin with the kind, as `Coin#3` does.
+/// Whether the name in `address` is a generated one that does not already begin with the kind, as `Coin#3` does. What
+/// is built in has an empty kind.
 pub fn needs_its_kind(kind: &str, address: &str) -> bool {
     let stem = address.split('.').next().and_then(|name| name.split_once('#'));
     !kind.is_empty() && stem.is_some_and(|(stem, _)| stem != kind)

@@ -1,5 +1,6 @@
-//! The command line, for clap: the commands, their flags, and the parsers of the flags' values. The doc comments on
-//! clap's types are the text of `--help`.
+//! Declares the command line for clap: the commands, their flags, and the parsers of the flags' values. The doc
+//! comments on clap's types are the text of `--help`. A scene is a level file, a save is a scene with a running game's
+//! state, and a recording adds each frame's dt and input. `Flicks` are the loop's integer unit of time.
 
 use std::path::{Path, PathBuf};
 
@@ -241,6 +242,7 @@ fn dts(text: &str) -> Result<Dts, String> {
     let separator = if text.contains(';') { ';' } else { ',' };
     let parts: Vec<&str> = text.split(separator).map(str::trim).filter(|part| !part.is_empty()).collect();
     let is_digits = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit());
+    // Someone who writes decimal commas may mean `0,5` as half a second, so that is refused as ambiguous.
     if let Some([_, decimals]) =
         parts.array_windows().find(|[zero, next]| *zero == "0" && *next != "0" && is_digits(next))
         && separator == ','

@@ -1,6 +1,9 @@
-//! Carries out `tickscope check`. It makes a `Case` (a stretch of play) of each file, examines that, and prints the
-//! report: findings, which a replay has proved, and hints, which are only likely bugs. It also writes the files that
-//! `--fix` and `--repro` ask for.
+//! Carries out `tickscope check`, which looks for update-order and frame-rate bugs, such as a camera that reads the
+//! player's position before the player moves. This file opens each scene or recording as a `Case` (the frames to test),
+//! has that examined by replay, prints the report, and writes the files that `--fix` and `--repro` ask for.
+//!
+//! The report has findings and hints. Both are proved by replay, but a hint may be intended, so only findings change
+//! the exit status.
 
 use std::path::Path;
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -20,17 +23,17 @@ use crate::error::{Error, Result};
 use crate::{explore, files, threads};
 
 /// Checks each file and returns the worst exit status. One faulty file does not keep the others from being checked.
-pub fn check(arguments: &CheckArguments, files: &GameFiles) -> Result<u8, Stop> {
-    check_outputs(arguments, files)?;
+pub fn check(arguments: &CheckArguments, game: &GameFiles) -> Result<u8, Stop> {
+    check_outputs(arguments, game)?;
     // The cores are counted first, since an engine may later tie the threads of a check to one core each.
     let threads = threads::all_cores();
     let early_end = EarlyEnd::new(arguments.time_limit);
     if arguments.scenes.is_empty() {
-        return check_file(None, 0, arguments, files, threads, &early_end);
+        return check_file(None, 0, arguments, game, threads, &early_end);
     }
     let mut status = 0;
     for (nth, path) in arguments.scenes.iter().enumerate() {
-        status = status.max(match check_file(Some(path), nth, arguments, files, threads, &early_end) {
+        status = status.max(match check_file(Some(path), nth, arguments, game, threads, &early_end) {
             Err(Stop::Failed(error)) => super::fail(&error),
             other => other?,
         });
@@ -39,11 +42,12 @@ pub fn check(arguments: &CheckArguments, files: &GameFiles) -> Result<u8, Stop> 
 }
 
 /// Refuses, before any work is done, a `--fix` or `--repro` that would overwrite a file that it should not.
-fn check_outputs(arguments: &CheckArguments, files: &GameFiles) -> Result<()> {
+fn check_outputs(arguments: &CheckArguments, game: &GameFiles) -> Result<()> {
     let fix = arguments.fix.as_deref();
     let repro = arguments.repro.as_deref();
     let overwrite = arguments.overwrite;
     let only_scene = |flag: &str| match &arguments.scenes[..] {
+        // The game is checked as it starts by itself, and no file matches the empty path.
         [] => Ok(Path::new("")),
         [scene] => Ok(scene.as_path()),
         _ => Err(Error::input(format!("`{flag}` writes one file, so it takes one scene"))),
@@ -56,7 +60,7 @@ fn check_outputs(arguments: &CheckArguments, files: &GameFiles) -> Result<()> {
         if files::is_same_file(out, only_scene("--repro")?) {
             overwrite.refuse("--repro", out, "is the file that is checked")?;
         }
-        overwrite.only_type("--repro", out, files.recording_type)?;
+        overwrite.only_type("--repro", out, game.recording_type)?;
     }
     Ok(())
 }
@@ -89,13 +93,13 @@ fn check_file(
     file: Option<&Path>,
     nth: usize,
     arguments: &CheckArguments,
-    files: &GameFiles,
+    game: &GameFiles,
     threads: usize,
     early_end: &EarlyEnd,
 ) -> Result<u8, Stop> {
     let path = file.unwrap_or(Path::new(""));
     let stamp = files::stamp(path);
-    let opened = files.open_with_warnings(file)?;
+    let opened = game.open_with_warnings(file)?;
     let abilities = opened.world.abilities();
     if arguments.fix.is_some() && !abilities.edits_setup {
         return Err(Error::input("this game has no scene for `--fix` to write; make each fix in its code").into());
@@ -109,21 +113,23 @@ fn check_file(
     let mut case = abilities.replaying(|| Case::of_file(opened, arguments.from, arguments.seconds))?;
     case.more_allowed.clone_from(&arguments.allow);
     let examine = if arguments.explore { explore::explore } else { Case::examine };
-    // A quick check is better read in order of rank, and the bot's findings are put together only at the end.
+    // A slow check prints each finding as soon as it is proved. A quick one is better read sorted by rank, and with
+    // `--explore`, where a bot plays, the findings are merged only at the end.
     let prints_as_proved = !abilities.replays_cheaply && !arguments.json && !arguments.explore;
-    let mut text = ReadableReport { heading: heading(path, nth, arguments.scenes.len()), printed: Vec::new() };
+    let mut readable = ReadableReport { heading: heading(path, nth, arguments.scenes.len()), printed: Vec::new() };
     let meanwhile = |progress: &Progress, bar: &ProgressLine| {
         if early_end.has_come() {
             progress.cancel();
         }
         for finding in progress.take_proved().into_iter().filter(|_| prints_as_proved) {
             // If the output fails, printing the rest of the report says so.
-            let _ = bar.above(|| text.print_finding(&finding));
+            let _ = bar.above(|| readable.print_finding(&finding));
         }
     };
     let report = early_end.during(|| {
         with_progress("checking", &mut case, meanwhile, |case, progress| examine(case, threads, progress))
     })?;
+    // A departure is where the replay stopped matching the recording.
     if let Some(message) = case.departure.clone().or_else(|| Some(case.start.departure()?.message)) {
         output::note("warning", message);
     }
@@ -141,7 +147,7 @@ fn check_file(
     let shrunk =
         arguments.repro.as_ref().filter(|_| !report.was_stopped).map(|out| repro(&mut case, &report, out, threads));
 
-    match if arguments.json { print_json(&report, path) } else { text.print_the_rest(&report) } {
+    match if arguments.json { print_json(&report, path) } else { readable.print_the_rest(&report) } {
         // The exit status still tells of the findings.
         Err(Stop::PipeClosed) => {}
         other => other?,
@@ -154,6 +160,8 @@ fn check_file(
     let Some(failure) = report.failure else {
         return Ok(if report.findings.is_empty() { 0 } else { FINDINGS_OR_FAILURE });
     };
+    // A replay may fail only because game code reads the window, a clock or a file. That is worth diagnosing for a
+    // recording, or for a game without a scene, if the replay runs in this process, where a backtrace can be taken.
     if abilities.runs_in_this_process
         && (is_recording || !abilities.edits_setup)
         && let Some(help) = case.replaying(|case| Ok(unreplayable_call(case, is_recording)))?
@@ -163,8 +171,8 @@ fn check_file(
     Err(failure.into())
 }
 
-/// Advice for a replay that fails in a frame which live play got through. A crash that was recorded is in the last
-/// frame.
+/// Advice for a replay that fails in a frame which live play got through. `None` if it fails only in the last frame,
+/// since that is where a recording of a real crash ends.
 fn unreplayable_call(case: &Case, is_recording: bool) -> Option<String> {
     let mut world = case.start.clone();
     while case.journal.replay(&mut world, None) == Ok(true) {}
@@ -176,10 +184,10 @@ fn unreplayable_call(case: &Case, is_recording: bool) -> Option<String> {
     Some(format!("{call} {verdict}. If it reads the window, a clock or a file, write `{remedy}`"))
 }
 
-/// The lines that come before the report of file number `nth`, out of so many `files`.
-fn heading(path: &Path, nth: usize, files: usize) -> Vec<String> {
+/// The lines that come before the report of file number `nth`, out of `file_count`.
+fn heading(path: &Path, nth: usize, file_count: usize) -> Vec<String> {
     let blank_line = (nth > 0).then(String::new);
-    let name = (files > 1).then(|| format!("{}:", path.display()));
+    let name = (file_count > 1).then(|| format!("{}:", path.display()));
     blank_line.into_iter().chain(name).collect()
 }
 
@@ -215,7 +223,7 @@ impl ReadableReport {
     }
 }
 
-/// A finding's text, with the lines of Rust around its place.
+/// A finding's text, with the lines of Rust around its source location.
 fn with_its_source(finding: &Finding) -> String {
     /// The message and the place come first.
     const HEADING: usize = 2;
@@ -227,7 +235,7 @@ fn with_its_source(finding: &Finding) -> String {
 }
 
 fn print_json(report: &Report, path: &Path) -> Result<(), Stop> {
-    let untested = report.untested.iter().map(|own| json!({ "what": own.what(), "why": own.why() }));
+    let untested = report.untested.iter().map(|item| json!({ "what": item.what(), "why": item.why() }));
     let mut whole = json!({
         "scene": path.display().to_string(),
         "findings": report.findings.iter().map(as_json).collect::<Json>(),
@@ -248,7 +256,7 @@ fn print_json(report: &Report, path: &Path) -> Result<(), Stop> {
 }
 
 /// Writes the scene with its confirmed fixes, and returns lines that say what they were. If the file was a recording,
-/// `recorded` has its checkpoints, and a recording is written.
+/// `recorded` has its checkpoints (hashes of the state, which verify a replay), and a recording is written.
 fn fix(
     case: &mut Case,
     report: &Report,
@@ -286,6 +294,7 @@ fn repro(case: &mut Case, report: &Report, out: &Path, threads: usize) -> Result
 }
 
 fn as_json(finding: &Finding) -> Json {
+    // These are the distinct types of the entities and tasks involved. Built-in tasks have none.
     let mut kinds = Vec::new();
     for kind in &finding.kinds {
         if !kind.is_empty() && !kinds.contains(&kind) {

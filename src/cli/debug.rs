@@ -1,5 +1,6 @@
-//! Carries out `tickscope debug`. It replays to just before one call (one run of a task's, an entity's or a system's
-//! code). There the engine makes a copy of the process that waits, and gdb or lldb is attached to that copy.
+//! Carries out `tickscope debug`, which opens a past call in gdb or lldb, such as the player's `update` in frame 120. A
+//! call is one run of an entity's hook, a scheduled task or a Bevy system. The game is replayed to just before it,
+//! where the engine forks a copy of the process that waits for the debugger.
 
 use std::process::Command;
 
@@ -12,7 +13,8 @@ use crate::sim::{Flicks, Probe};
 use crate::subject::{Call, CallInspection, InspectionResult, Role};
 use crate::{files, words};
 
-/// Runs the game up to the frame before the one that is asked for. Returns that frame's dt.
+/// Runs the game up to the frame before `frame`, and returns the dt of `frame`. A scene has no recorded dts (its
+/// journal is empty), so it is given steady ones.
 fn play_up_to(opened: &mut Opened, frame: u64) -> Result<Flicks> {
     let Opened { recording, is_recording, world, .. } = opened;
     let journal = &mut recording.journal;
@@ -25,15 +27,16 @@ fn play_up_to(opened: &mut Opened, frame: u64) -> Result<Flicks> {
     Ok(real_dt)
 }
 
-/// The call of the next frame that the arguments name.
+/// Runs the next frame with a `Probe`, which logs its calls, and returns the one that the arguments name.
 fn chosen_call(mut world: Simulation, real_dt: Flicks, arguments: &DebugArguments) -> Result<Call> {
     let mut probe = Probe::recording();
     let has_failed = world.replay(real_dt, Some(&mut probe)).is_err();
     // A call that fails is not in the trace, and is the likeliest one to be wanted.
     let calls = probe.calls.into_iter().chain(probe.unfinished.filter(|_| has_failed));
+    // Only the game's own code can be chosen. A built-in task has an empty kind.
     let calls: Vec<Call> = calls.filter(|call| call.role == Role::Game && !call.actor().kind.is_empty()).collect();
     let is_meant =
-        |call: &&Call| call.actor().name == arguments.call && arguments.step.is_none_or(|own| call.step == Some(own));
+        |call: &&Call| call.actor().name == arguments.call && arguments.step.is_none_or(|step| call.step == Some(step));
     // Without `--step`, an entity's `update` is preferred to its `fixed_update`.
     calls.iter().filter(is_meant).min_by_key(|call| call.step).cloned().ok_or_else(|| {
         let hint = words::suggestion(&arguments.call, calls.iter().map(|call| call.actor().name.as_str()));
@@ -43,7 +46,7 @@ fn chosen_call(mut world: Simulation, real_dt: Flicks, arguments: &DebugArgument
 
 /// The files and lines at which the call may begin: every function of its name in the game's source, of which the first
 /// to be reached is the right one. A debugger cannot find functions by name in a build that has only line tables.
-fn beginnings(world: &Simulation, call: &Call) -> Vec<(String, usize)> {
+fn breakpoints(world: &Simulation, call: &Call) -> Vec<(String, usize)> {
     let known = match world.code_line_of_call(call, call.writes.iter().find_map(|write| write.line)) {
         Some(CodeLine::File(place)) => files::find_source(&place.file, None).map(|file| (file, place.line)),
         _ => None,
@@ -62,13 +65,13 @@ fn beginnings(world: &Simulation, call: &Call) -> Vec<(String, usize)> {
     found
 }
 
-/// The command line that attaches gdb to `process`, and lets that run to the first of the `beginnings`. It passes
+/// The command line that attaches gdb to `process`, and lets that run to the first of the `breakpoints`. It passes
 /// `SIGSYS` on, since the sandbox that keeps a replay from writing files works through that.
-fn gdb(process: u32, beginnings: &[(String, usize)]) -> Command {
+fn gdb(process: u32, breakpoints: &[(String, usize)]) -> Command {
     let mut gdb = Command::new("gdb");
     gdb.args(["-q", "-p", &process.to_string(), "-ex", "handle SIGSYS nostop noprint pass"]);
     gdb.args(["-ex", "set breakpoint pending on", "-ex", "set confirm off"]);
-    for (file, line) in beginnings {
+    for (file, line) in breakpoints {
         gdb.args(["-ex", &format!("break -source '{file}' -line {line}")]);
     }
     gdb.args(["-ex", "continue", "-ex", "delete"]);
@@ -76,10 +79,10 @@ fn gdb(process: u32, beginnings: &[(String, usize)]) -> Command {
 }
 
 /// The same for lldb.
-fn lldb(process: u32, beginnings: &[(String, usize)]) -> Command {
+fn lldb(process: u32, breakpoints: &[(String, usize)]) -> Command {
     let mut lldb = Command::new("lldb");
     lldb.args(["-p", &process.to_string(), "-o", "process handle SIGSYS --stop false --notify false --pass true"]);
-    for (file, line) in beginnings {
+    for (file, line) in breakpoints {
         lldb.args(["-o", &format!("breakpoint set -f '{file}' -l {line}")]);
     }
     lldb.args(["-o", "continue", "-o", "breakpoint delete --force"]);
@@ -92,6 +95,7 @@ pub fn debug(arguments: &DebugArguments, game: &GameFiles) -> Result<(), Stop> {
     let call = opened.world.abilities().replaying(|| {
         let real_dt = play_up_to(&mut opened, arguments.frame)?;
         let call = chosen_call(opened.world.clone(), real_dt, arguments)?;
+        // An inspection without a field to watch asks for a waiting copy of the process.
         probe.inspection = Some(CallInspection { call: call.id(), field: None });
         // The copy is held before the call, so it does not matter how the frame ends here.
         let _ = opened.world.replay(real_dt, Some(&mut probe));
@@ -100,8 +104,8 @@ pub fn debug(arguments: &DebugArguments, game: &GameFiles) -> Result<(), Stop> {
     let Some(InspectionResult::Held(process)) = probe.inspection_result else {
         return Err(Error::input("`debug` needs Rust code, and Linux on x86-64").into());
     };
-    let beginnings = beginnings(&opened.world, &call);
-    if beginnings.is_empty() {
+    let breakpoints = breakpoints(&opened.world, &call);
+    if breakpoints.is_empty() {
         let function = opened.world.function_name(&call);
         return Err(Error::input(format!("`fn {function}` is in no file here; run this in the game's folder")).into());
     }
@@ -110,7 +114,7 @@ pub fn debug(arguments: &DebugArguments, game: &GameFiles) -> Result<(), Stop> {
     // Ctrl+C is for the debugger. Without the handler it would also end this process, and the replay with it.
     #[cfg(any(unix, windows))]
     let _ = signal_hook::flag::register(signal_hook::consts::SIGINT, std::sync::Arc::default());
-    let mut debugger = if arguments.lldb { lldb(process, &beginnings) } else { gdb(process, &beginnings) };
+    let mut debugger = if arguments.lldb { lldb(process, &breakpoints) } else { gdb(process, &breakpoints) };
     let program = debugger.get_program().display().to_string();
     debugger.status().map(drop).map_err(|cause| Error::input(format!("cannot start `{program}`: {cause}")).into())
 }

@@ -1,4 +1,5 @@
-//! How a command ends: the exit statuses, and the error type with which it stops early.
+//! Turns the outcome of a `tickscope` command into an error message and an exit status. Scripts and CI can tell a bug
+//! in the game (1) from a mistake in the command or its files (2). A closed pipe is no failure.
 
 use std::io;
 use std::path::Path;

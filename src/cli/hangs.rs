@@ -1,6 +1,6 @@
-//! Names the frame and the call when game code hangs, overflows its stack or aborts during a command. Each thread that
-//! runs a game notes in its `CurrentCall` which task or entity it is in. A background thread watches those, and prints
-//! the message.
+//! Names the frame and the entity when game code hangs, overflows its stack or aborts during a command, none of which
+//! can be caught as a panic can. Each thread that runs a game notes in its `CurrentCall` which task (a scheduled piece
+//! of game code) or entity it is running. A watchdog thread polls those, and prints the message.
 
 use std::sync::Arc;
 #[cfg(unix)]
@@ -55,7 +55,7 @@ fn call(current_call: &CurrentCall) -> Option<String> {
 fn watch() {
     // `seen` has, for each thread, its frame count and its call, and since when those have stayed the same.
     let mut seen = FxHashMap::<usize, ((u64, String), Instant)>::default();
-    let mut told = Vec::new();
+    let mut reported = Vec::new();
     loop {
         std::thread::sleep(PERIOD);
         for current_call in CurrentCall::of_all_threads() {
@@ -66,13 +66,14 @@ fn watch() {
                 // Rust's own `exit` would wait for a lock that the overflowing thread holds.
                 signal_hook::low_level::exit(super::exit::FINDINGS_OR_FAILURE.into());
             }
-            let now = (current_call.frames()[0], call.clone());
+            let [frames_begun, ..] = current_call.frames();
+            let now = (frames_begun, call.clone());
             let since =
                 seen.get(&address).filter(|(before, _)| *before == now).map_or_else(Instant::now, |(_, since)| *since);
             seen.insert(address, (now, since));
             // A call that is merely slow is reported once, and not in every frame.
-            if since.elapsed() > PATIENCE && !told.contains(&current_call.running()) {
-                told.push(current_call.running());
+            if since.elapsed() > PATIENCE && !reported.contains(&current_call.running()) {
+                reported.push(current_call.running());
                 let message = format!("it has not returned after {} s; does a loop never end?", PATIENCE.as_secs());
                 output::note("warning", format_args!("{call}: {message}"));
             }

@@ -1,5 +1,6 @@
-//! The commands `run`, `trace`, `why`, `check`, `debug` and `play`, from the command line or from the variable
-//! `TICKSCOPE`. They work on a game of any engine: the caller passes in a `GameFiles`, which opens that engine's files.
+//! The commands of `tickscope`, such as `check`, which finds bugs by replay, and `why`, which lists who changed a
+//! field. They come from the command line, or from the environment variable `TICKSCOPE` in a game with its own `main`.
+//! They work with either engine, tickscope's own loop or Bevy: the caller passes in a `GameFiles` to open its files.
 
 pub mod arguments;
 mod check;

@@ -92,6 +92,7 @@ pub struct ProgressLine {
 }
 
 impl ProgressLine {
+    /// A bar labelled `what` that counts up to `total`. It never shows unless `wanted` is true.
     pub fn new(what: &str, total: u64, wanted: bool) -> Self {
         /// For quicker work, a bar would only flicker.
         const PATIENCE: Duration = Duration::from_millis(500);
@@ -117,7 +118,7 @@ impl ProgressLine {
 
     /// Prints a line to standard error, above the bar.
     pub fn say(&self, text: impl Display) {
-        self.bar.suspend(|| say(text));
+        self.above(|| say(text));
     }
 }
 

@@ -1,5 +1,6 @@
-//! Keeps a command's output from overwriting a file that the user would miss, unless `--force` is given. Commands ask
-//! here before they start their work.
+//! Keeps a command's output from overwriting a file that the user would miss, as `tickscope run --record level.ron`
+//! would replace a hand-written level with a recording. Commands ask here before they start their work, and `--force`
+//! overrides the refusal. OUT is the output path, as `--help` calls it.
 
 use std::path::Path;
 

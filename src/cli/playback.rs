@@ -1,5 +1,6 @@
-//! Opens a recording for the commands `play`, which shows it in the game's own window, and `edit`, which has no window.
-//! Both listen on a socket, so that the editor can attach and choose the frame.
+//! Opens a recording (a game's start, and each frame's dt and input) for two commands: `play`, which shows it in the
+//! game's own window, and `edit`, which has no window. Both run in the game's process, since only that has the game's
+//! code, and listen on a socket, so that the editor can attach and choose the frame.
 
 use std::path::Path;
 
@@ -32,13 +33,14 @@ pub fn play(arguments: &PlaybackArguments, files: &GameFiles) -> Result<Playback
 pub fn edit(path: &Path, files: &GameFiles) -> Result<u8> {
     let opened = files.open_with_warnings(Some(path))?;
     let scene = opened.recording.start.clone();
+    // It plays at the recording's own frame rate, from the start.
     serve(&Playback::new(opened, None, 0)?, scene, "look at the replay. Ctrl+C ends it")?;
     loop {
         std::thread::park();
     }
 }
 
-/// Listens for an editor for as long as the process lives.
+/// Listens for an editor for as long as the process lives. `purpose` ends the sentence that tells the user so.
 #[cfg(feature = "attach")]
 fn serve(playback: &Playback, start: Scene, purpose: &str) -> Result<()> {
     use crate::attach::{self, Server};

@@ -27,7 +27,7 @@ pub struct Player {
     /// True for a recording, which is replayed. Any other file is played live, for the first time.
     pub is_recording: bool,
     pub world: Simulation,
-    /// The history of this run, if the command asked for one.
+    /// The frames so far, with snapshots to rewind to, if the command asked to keep them.
     pub history: Option<History>,
     /// The dt of the frame that failed. With a history, the world is then back before that frame.
     pub failed_dt: Option<Flicks>,
@@ -45,8 +45,9 @@ pub struct Player {
     recorded: Journal,
     /// Present if the recording is played at another frame rate than its own.
     retimer: Option<Retimer>,
+    /// Applies the recorded edits, and compares the state with the hashes (checkpoints) in the recording.
     verifier: Verifier,
-    /// The scene's rules (conditions that must always hold) to warn of, until each is first broken.
+    /// The scene's rules (conditions that must always hold) that have held so far. Each is warned of only once.
     pub unbroken: Vec<Rule>,
 }
 
@@ -149,6 +150,7 @@ impl Player {
         let outcome = if self.is_recording {
             self.world.replay(real_dt, probe.as_mut())
         } else {
+            // The answers are what the game has read from outside through `ask`, which a replay needs again.
             let (answers, outcome) = self.world.play(real_dt, probe.as_mut());
             note_edits(self.history.as_mut(), frame - 1, answers.into_iter().map(Edit::answer));
             outcome
@@ -178,7 +180,7 @@ impl Player {
         Ok(())
     }
 
-    /// Runs `work` on the thread on which the engine replays, so that nothing in it can change anything outside.
+    /// Runs `work` on the thread on which the engine replays, where game code cannot change files or use the network.
     pub fn replaying(&mut self, work: impl FnOnce(&mut Self) -> Result<(), Stop> + Send) -> Result<(), Stop> {
         self.world.abilities().replaying(|| Ok(work(self)))?
     }

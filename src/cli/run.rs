@@ -1,5 +1,5 @@
-//! Carries out `tickscope run`. It plays a file without a window, prints the final state, and writes the files that
-//! `--save` and `--record` ask for.
+//! Carries out `tickscope run`. It plays a scene, a save or a recording without a window, and prints the final state
+//! with its hash, by which two runs can be compared. It also writes the files that `--save` and `--record` ask for.
 
 use serde_json::json;
 
@@ -23,6 +23,7 @@ pub fn run(run: &RunArguments, files: &GameFiles) -> Result<(), Stop> {
     if run.save.is_some() && !player.world.abilities().saves_state {
         return Err(Error::input("this game's state cannot be written to a file, so it has no `--save`").into());
     }
+    // The scene's rules are conditions that must always hold. The player warns when one is broken.
     player.unbroken.clone_from(&player.scene.about.rules);
     // A recording is replayed in the sandbox. Any other file is live play, which may reach outside the game.
     let outcome = if player.is_recording { player.replaying(|player| player.play(None)) } else { player.play(None) };
@@ -36,6 +37,7 @@ pub fn run(run: &RunArguments, files: &GameFiles) -> Result<(), Stop> {
         crate::files::write(path, world.write_recording(&recording)?.as_bytes())?;
     }
     outcome?;
+    // Hashing runs the game's `Serialize` code, which may panic or fail.
     let hash = guarded(|| world.hash())??;
     if let Some(path) = &run.save {
         world.as_scene(&player.scene)?.save(path)?;
@@ -43,6 +45,7 @@ pub fn run(run: &RunArguments, files: &GameFiles) -> Result<(), Stop> {
     print(world, hash, player.departure(), run.play.json)
 }
 
+/// Prints the entities. `departure` is where a replay stopped matching its recording, if it did.
 fn print(world: &Simulation, hash: u64, departure: Option<Departure>, as_json: bool) -> Result<(), Stop> {
     /// The readable report lists this many entities.
     const LISTED: usize = 40;
@@ -69,11 +72,10 @@ fn print(world: &Simulation, hash: u64, departure: Option<Departure>, as_json: b
     let width = |text: fn(&Actor) -> &str| {
         rows.iter().map(|(actor, _)| text(actor).chars().count()).max().unwrap_or(0).min(WIDEST)
     };
-    let names = width(|actor| &actor.name);
-    let kinds = width(|actor| &actor.kind);
-    for (actor, state) in &rows {
-        let (name, kind) = (&actor.name, &actor.kind);
-        out.line(format_args!("  {kind:kinds$}  {name:names$}  {}", to_text(state, world)))?;
+    let name_width = width(|actor| &actor.name);
+    let kind_width = width(|actor| &actor.kind);
+    for (Actor { name, kind, .. }, state) in &rows {
+        out.line(format_args!("  {kind:kind_width$}  {name:name_width$}  {}", to_text(state, world)))?;
     }
     if count > LISTED {
         out.line(format_args!("  and {} more; --json lists them all", count - LISTED))?;

@@ -1,5 +1,6 @@
-//! Splits the text of the variable `TICKSCOPE` into words, as the users of each system expect. On Unix those are a
-//! shell's rules. On Windows a backslash is part of a path, and a path may have spaces without being quoted.
+//! Splits the environment variable `TICKSCOPE`, which holds a command such as `check run.ron --json`, into arguments.
+//! On Unix it follows a shell's rules. Those would mangle `C:\My Games\run.ron`, so on Windows a backslash is part of a
+//! path, and the path of a recording may have spaces without being quoted.
 
 /// The words of `text`. `None` if a quote is not closed.
 pub fn split(text: &str) -> Option<Vec<String>> {

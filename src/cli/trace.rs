@@ -1,5 +1,6 @@
-//! Carries out `tickscope trace`, which prints every call of every frame with what it wrote, spawned and killed. A call
-//! is one run of a task's, an entity's or a system's code. `why` borrows the wording of calls and writes.
+//! Carries out `tickscope trace`, which shows the order in which a game's code runs. It prints every call of every
+//! frame, with the fields that it wrote and the entities that it spawned and killed. A call is one run of an entity's
+//! hook, a scheduled task or a Bevy system. The command `why` reuses `title` and `change`.
 
 use serde_json::{Value as Json, json};
 
@@ -10,11 +11,13 @@ use super::output::Out;
 use super::player::Player;
 use super::values::{to_json, to_text};
 use crate::engine::Simulation;
-use crate::sim::{Call, LifecycleEvent, Write, flicks, seconds};
+use crate::sim::LifecycleEvent::{Controlled, Killed, Spawned};
+use crate::sim::{Call, Write, flicks, seconds};
 use crate::words;
 
 pub fn trace(TraceArguments { play, from }: &TraceArguments, files: &GameFiles) -> Result<(), Stop> {
-    Player::new(play, files, false)?.replaying(|player| {
+    let keep_history = false;
+    Player::new(play, files, keep_history)?.replaying(|player| {
         let mut out = Out::lock();
         if let Some(from) = from {
             player.skip_to(flicks(*from))?;
@@ -37,14 +40,9 @@ fn print_frame(out: &mut Out, calls: &[Call], world: &Simulation, as_json: bool)
 }
 
 fn call_as_json(call: &Call, world: &Simulation) -> Json {
-    let spawned = call
-        .lifecycle
-        .iter()
-        .filter_map(|life| if let LifecycleEvent::Spawned(actor, _) = life { Some(&actor.name) } else { None });
-    let killed = call
-        .lifecycle
-        .iter()
-        .filter_map(|life| if let LifecycleEvent::Killed(actor) = life { Some(&actor.name) } else { None });
+    let events = || call.lifecycle.iter();
+    let spawned = events().filter_map(|event| if let Spawned(actor, _) = event { Some(&actor.name) } else { None });
+    let killed = events().filter_map(|event| if let Killed(actor) = event { Some(&actor.name) } else { None });
     json!({
         "task": call.task.name,
         "entity": call.entity.as_ref().map(|entity| &entity.name),
@@ -69,7 +67,7 @@ pub fn title(call: &Call) -> String {
     }
 }
 
-/// Describes a write, as in `1 -> 2`.
+/// Describes a write, as in `1 -> 2`, or as "written" or "sent" if it has no values to show.
 pub fn change(write: &Write, world: &Simulation) -> String {
     let values = || format!("{} -> {}", to_text(&write.from, world), to_text(&write.to, world));
     write.unseen_words().map_or_else(values, Into::into)
@@ -81,9 +79,9 @@ fn print_call(out: &mut Out, call: &Call, world: &Simulation) -> Result<(), Stop
         let field = words::titled(&write.owner.kind, &write.field());
         out.line(format_args!("      {field}: {}", change(write, world)))?;
     }
-    call.lifecycle.iter().try_for_each(|life| match life {
-        LifecycleEvent::Spawned(actor, _) => out.line(format_args!("      spawned {} {}", actor.kind, actor.name)),
-        LifecycleEvent::Killed(actor) => out.line(format_args!("      killed {}", actor.title())),
-        LifecycleEvent::Controlled(_) => Ok(()),
+    call.lifecycle.iter().try_for_each(|event| match event {
+        Spawned(actor, _) => out.line(format_args!("      spawned {} {}", actor.kind, actor.name)),
+        Killed(actor) => out.line(format_args!("      killed {}", actor.title())),
+        Controlled(_) => Ok(()),
     })
 }

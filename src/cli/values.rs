@@ -1,4 +1,5 @@
-//! Formats a game's state as JSON and as readable text, for the output of `run`, `trace` and `why`.
+//! Formats a game's state, held as a `Value` tree, as JSON and as readable text, for the commands `run`, `trace` and
+//! `why`. An entity id is only a hash, so both forms look it up in `world` and show the entity's name.
 
 use serde_json::{Value as Json, json};
 

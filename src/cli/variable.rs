@@ -1,5 +1,6 @@
-//! Carries out the command in the environment variable `TICKSCOPE`. That is how a game with its own `main` and its own
-//! arguments, such as a Bevy game, is recorded and checked.
+//! Carries out the command in the environment variable `TICKSCOPE`, as in `TICKSCOPE="check run.ron" cargo run`. That
+//! is how a game with its own `main` and its own arguments, such as a Bevy game, is recorded and checked. The doc
+//! comments on `VariableCommand` are its help text.
 
 use std::path::PathBuf;
 

@@ -1,6 +1,6 @@
-//! Finds the instructions that store to a field during one call of game code, on Linux on x86-64. The field's page is
-//! made read-only. Each store to the page then faults, the page is opened for that one instruction, and the stack is
-//! noted if the field has changed.
+//! Finds the Rust statements that store to a field during one call of game code, on Linux on x86-64, so that `tickscope
+//! why` can name them. The field's page is made read-only. Each store to the page then faults, the page is made
+//! writable while that one instruction is single-stepped, and a backtrace is taken if the field has changed.
 //!
 //! All of that happens in a forked copy of the process, which makes the call and ends. So the real process keeps its
 //! pages and its signal handlers as they are, and none of its threads, such as a live game's, can be caught in the
@@ -25,10 +25,10 @@ pub const IS_SUPPORTED: bool = true;
 const PAGE: usize = 4096;
 /// With this bit of the flags register set, the processor raises `SIGTRAP` after each instruction.
 const TRAP_FLAG: i64 = 0x100;
-/// One call takes far less than this, even with its stores trapped.
-const PATIENCE_SECONDS: u32 = 5;
+/// The timeout for the forked copy. One call takes far less than this, even with its stores trapped.
+const TIMEOUT_SECONDS: u32 = 5;
 
-/// The watched addresses, the bytes that were last seen there, and the stores so far. Only a copy uses these.
+/// The field's start and end addresses, the bytes last seen there, and the stores so far. Only the copy uses these.
 static SPAN: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; 2];
 static SEEN: Mutex<Vec<u8>> = Mutex::new(Vec::new());
 static STORES: Mutex<Vec<(Vec<u8>, Backtrace)>> = Mutex::new(Vec::new());
@@ -44,7 +44,7 @@ fn allow_writing(is_allowed: bool) -> bool {
 }
 
 fn watched_bytes() -> &'static [u8] {
-    let [start, end] = SPAN.each_ref().map(|own| own.load(Relaxed));
+    let [start, end] = SPAN.each_ref().map(|bound| bound.load(Relaxed));
     // SAFETY: `mprotect` has found the pages mapped, and no other thread exists. If the game frees them, the copy dies.
     unsafe { slice::from_raw_parts(start as *const u8, end - start) }
 }
@@ -105,7 +105,7 @@ fn make_the_watched_call(span: &AddressRange, call: &mut dyn FnMut()) -> Option<
         let mut action: libc::sigaction = std::mem::zeroed();
         libc::sigprocmask(libc::SIG_SETMASK, &raw const action.sa_mask, ptr::null_mut());
         libc::signal(libc::SIGALRM, libc::SIG_DFL);
-        libc::alarm(PATIENCE_SECONDS);
+        libc::alarm(TIMEOUT_SECONDS);
         action.sa_sigaction = on_a_watched_store as *const () as usize;
         action.sa_flags = libc::SA_SIGINFO;
         for signal in [libc::SIGSEGV, libc::SIGTRAP] {
@@ -123,7 +123,8 @@ fn make_the_watched_call(span: &AddressRange, call: &mut dyn FnMut()) -> Option<
     Some(stores.into_iter().map(|(bytes, backtrace)| (bytes, backtrace.to_string())).collect())
 }
 
-/// Makes `call` in a copy of the process, and returns its stores to `span`. `locate` then says where the field is.
+/// Makes `call` in a copy of the process, and returns its stores to `span`, or `None` if the copy fails. `locate` is
+/// called afterwards, to find the field in case the call has moved it.
 pub fn watch(
     span: &AddressRange,
     call: &mut dyn FnMut(),
@@ -149,16 +150,16 @@ pub fn watch(
 
 /// Starts a copy of the process that waits for a debugger to attach, and then makes `call`. Returns its process id.
 pub fn hold_a_copy(call: &mut dyn FnMut()) -> Option<u32> {
-    let is_alone =
+    let has_no_debugger =
         || std::fs::read_to_string("/proc/self/status").is_ok_and(|status| status.contains("TracerPid:\t0\n"));
     let copy = in_a_copy(|| {
-        // SAFETY: these only set properties of the process. Where only a parent may attach by default, the debugger is
-        // not one, and Ctrl+C in its terminal is meant for the debugger.
+        // SAFETY: these only set properties of the process. They let a debugger attach although it is not the
+        // parent, and keep a Ctrl+C that is meant for the debugger from reaching the copy.
         unsafe {
             libc::prctl(libc::PR_SET_PTRACER, libc::PR_SET_PTRACER_ANY);
             libc::setpgid(0, 0);
         }
-        while is_alone() {
+        while has_no_debugger() {
             std::thread::sleep(std::time::Duration::from_millis(20));
         }
         call();

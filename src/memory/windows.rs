@@ -1,6 +1,6 @@
-//! Finds the instructions that store to a field during one call of game code, on Windows on x86-64. It uses the
-//! processor's debug registers. They belong to one thread, so the threads of a live game in the same process notice
-//! nothing. There are four, and each covers eight bytes.
+//! Finds the Rust statements that store to a field during one call of game code, on Windows on x86-64, so that
+//! `tickscope why` can name them. It sets hardware watchpoints in the processor's debug registers. Those belong to one
+//! thread, so a live game in the same process is unaffected. There are four, and each covers eight bytes.
 //!
 //! Windows cannot fork, so the call is made for real. The replay that it is made in must then be thrown away.
 
@@ -35,7 +35,7 @@ struct Registers(CONTEXT);
 struct Trap {
     span: AddressRange,
     seen: [u8; MOST_BYTES],
-    /// The bytes after each store, and the addresses at which the functions on the stack go on.
+    /// The bytes after each store, and the return addresses on the stack at that time.
     stores: Vec<([u8; MOST_BYTES], [u64; MOST_CALLERS])>,
 }
 
@@ -50,6 +50,8 @@ unsafe fn bytes_at(span: &AddressRange) -> [u8; MOST_BYTES] {
     bytes
 }
 
+/// Unwinds the stack from these registers, and returns its return addresses, padded with zeroes.
+///
 /// # Safety
 /// The registers must be those of this thread, as it was interrupted.
 unsafe fn callers(Registers(registers): &mut Registers) -> [u64; MOST_CALLERS] {
@@ -89,7 +91,7 @@ unsafe extern "system" fn on_a_watched_store(exception: *mut EXCEPTION_POINTERS)
     EXCEPTION_CONTINUE_EXECUTION
 }
 
-/// Has this thread trap after each store to the words at these addresses, and to no others.
+/// Makes this thread trap after each store to the words at these addresses, and to no others. Returns false on failure.
 fn trap_stores_to(words: &[usize]) -> bool {
     /// The control bits of a register that traps on writes to eight bytes.
     const WRITES_TO_A_WORD: u64 = 0b1001;
@@ -97,6 +99,7 @@ fn trap_stores_to(words: &[usize]) -> bool {
     let CONTEXT { Dr0, Dr1, Dr2, Dr3, Dr7, .. } = &mut registers.0;
     for (nth, (register, word)) in [Dr0, Dr1, Dr2, Dr3].into_iter().zip(words).enumerate() {
         *register = *word as u64;
+        // `Dr7` has an enable bit for each register, and from bit 16 on, four control bits for each.
         *Dr7 |= 1 << (2 * nth) | WRITES_TO_A_WORD << (16 + 4 * nth);
     }
     // SAFETY: only the debug registers are set.
@@ -113,7 +116,7 @@ fn make_the_watched_call(words: &[usize], call: &mut dyn FnMut()) -> bool {
     trap_stores_to(&[]) && is_watched
 }
 
-/// Describes a stack as the standard library does.
+/// Formats return addresses like the text of a `std::backtrace::Backtrace`.
 fn backtrace_of(callers: &[u64]) -> String {
     let mut text = String::new();
     for caller in callers.iter().take_while(|caller| **caller != 0) {
@@ -129,8 +132,8 @@ fn backtrace_of(callers: &[u64]) -> String {
     text
 }
 
-/// Makes `call`, and returns its stores to `span`. The call cannot be made again, so a field that it moves is not
-/// looked for.
+/// Makes `call`, and returns its stores to `span`, or `None` if that cannot be watched. The last argument would locate
+/// a field that the call has moved, which is of no use here, since the call cannot be made again.
 pub fn watch(span: &AddressRange, call: &mut dyn FnMut(), _: &dyn Fn() -> Option<AddressRange>) -> Option<StoreLog> {
     let words: Vec<usize> = (span.start / WORD * WORD..span.end).step_by(WORD).collect();
     if words.len() * WORD > MOST_BYTES {
@@ -152,6 +155,7 @@ pub fn watch(span: &AddressRange, call: &mut dyn FnMut(), _: &dyn Fn() -> Option
     is_watched.then(|| StoreLog { stores: stores.collect(), moved_to: None })
 }
 
+/// Always `None`. On Linux this forks the process for `tickscope debug`, which Windows therefore lacks.
 pub fn hold_a_copy(_: &mut dyn FnMut()) -> Option<u32> {
     None
 }

@@ -1,5 +1,6 @@
-//! Keeps the answers that `ask` got in live play, and chooses the one that a replay is given. A game calls `ask` to
-//! read something from outside, such as a clock or a save, and each such question has a name.
+//! Stores the answers that `ask` got in live play, and chooses the one that a replay is given. A game reads anything
+//! from outside through a named question, as in `ask("width", || screen_width())`, so that a replay sees the same
+//! value. A replay at another frame rate asks at other times, and gets the answer that was nearest in time.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -8,7 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::value::{Name, Value, hash_text, mix};
 
-/// When a question is asked. The time places it in a replay at another frame rate, and the frame in a pause.
+/// When a question is asked. The time locates it in a replay at another frame rate, and the frame number does so in a
+/// pause, when time stands still.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[doc(hidden)]
 pub struct FrameStart {
@@ -25,8 +27,8 @@ pub struct Answer {
     pub at: FrameStart,
     /// One for each time that it was asked in the frame, or a single one if they were all equal.
     pub values: Vec<Value>,
-    /// Whether the last answer was the same. No more are then recorded until it changes, so a window's size is recorded
-    /// only twice.
+    /// Whether it equals the previous answer. No more are then recorded until it changes, so a window's size is
+    /// recorded only twice.
     pub is_steady: bool,
 }
 
@@ -39,12 +41,13 @@ pub struct Answers {
     recorded: Arc<BTreeMap<Name, Vec<Answer>>>,
     /// Answers to questions that live play never asked. All copies of the game share them, so that their replays agree.
     improvised: Arc<Mutex<BTreeMap<Name, Vec<Value>>>>,
-    /// If set, a question whose answers are random gets others of them than it got in the play.
+    /// If set, a question that looks random gets a pick of its recorded answers, seeded by this. That lets a check try
+    /// the same input with other luck.
     salt: Option<u64>,
 }
 
 impl Answers {
-    /// Takes in an answer that a recording has come to.
+    /// Makes `answer` the current one for its question, when a replay reaches it in the recording.
     pub fn learn(&mut self, answer: &Answer) {
         let is_foreseen = self.recorded.get(&answer.name).is_some_and(|known| {
             known.binary_search_by_key(&answer.at, |known| known.at).is_ok_and(|index| known[index] == *answer)
@@ -54,7 +57,7 @@ impl Answers {
         }
     }
 
-    /// Takes in answers before their frames have come. At another frame rate, a question may be asked sooner.
+    /// Loads answers ahead of their frames, since at another frame rate a question may be asked sooner.
     pub fn foresee<'a>(&mut self, answers: impl IntoIterator<Item = &'a Answer>) {
         for answer in answers {
             let known = Arc::make_mut(&mut self.recorded).entry(answer.name.clone()).or_default();
@@ -71,7 +74,7 @@ impl Answers {
         self.recorded.values().filter_map(latest).collect()
     }
 
-    /// Takes in what a live frame was answered. Returns the answer if it has to be recorded.
+    /// Stores the answers that one question got in a live frame. Returns them if they have to be recorded.
     pub(super) fn note(&mut self, name: Name, at: FrameStart, mut values: Vec<Value>) -> Option<Answer> {
         if values.iter().all(|value| *value == values[0]) {
             values.truncate(1);
@@ -104,12 +107,12 @@ impl Answers {
         SAMPLE.contains(&numbers.len()) && ANSWERS_PER_TURN * turns >= numbers.len()
     }
 
-    /// What a replay is told the `nth` time that it asks in a frame. `None` if it was never asked.
+    /// The answer for the `nth` time, from 0, that a replay asks `name` in a frame. `None` if there is none yet.
     pub(super) fn find(&self, name: &str, now: FrameStart, nth: usize) -> Option<Value> {
         let Some(known) = self.recorded.get(name) else { return self.improvised().get(name)?.get(nth).cloned() };
         if let Some(salt) = self.salt.filter(|_| self.is_random(name)) {
-            let lot = mix(mix(mix(salt, hash_text(name)), now.frame), nth as u64) as usize;
-            let values = &known.get(lot % known.len())?.values;
+            let pick = mix(mix(mix(salt, hash_text(name)), now.frame), nth as u64) as usize;
+            let values = &known.get(pick % known.len())?.values;
             return values.get(nth.checked_rem(values.len())?).cloned();
         }
         let (earlier, later) = known.split_at(known.partition_point(|answer| answer.at <= now));

@@ -1,5 +1,6 @@
-//! `ask`, by which a game reads something from outside in a way that replays. Whoever runs a frame holds an `Asking`
-//! meanwhile, which says whether answers are to be recorded or taken from a recording.
+//! `ask`, through which a game reads a clock, a file or the window's size, so that a replay sees the same value as live
+//! play did. The engine holds an `Asking` guard while it runs a frame. That sets a thread-local, which tells `ask`
+//! whether to record answers or to take them from a recording.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -11,12 +12,13 @@ use super::answers::{Answer, Answers, FrameStart};
 use crate::value::{Name, Value, from_value, to_value};
 
 enum AskingState {
-    /// With the answers so far, by question.
+    /// Holds this frame's answers so far, by question.
     Live(BTreeMap<Name, Vec<Value>>),
     Replay {
         answers: Answers,
         start: FrameStart,
-        times_asked: BTreeMap<Name, usize>,
+        /// For each question, how often it has been asked in this frame, minus one.
+        last_index: BTreeMap<Name, usize>,
     },
 }
 
@@ -28,7 +30,7 @@ thread_local! {
 /// Says how `ask` is answered on this thread, until it is dropped.
 #[doc(hidden)]
 pub struct Asking {
-    /// Game code may run a game of its own inside a frame.
+    /// The state to restore on drop, since game code may run another game inside a frame.
     outer: Option<AskingState>,
 }
 
@@ -41,7 +43,7 @@ impl Asking {
 
     /// Questions get the answers that fit the frame which begins at `start`.
     pub fn replay(answers: &Answers, start: FrameStart) -> Self {
-        let frame = AskingState::Replay { answers: answers.clone(), start, times_asked: BTreeMap::new() };
+        let frame = AskingState::Replay { answers: answers.clone(), start, last_index: BTreeMap::new() };
         Self { outer: FRAME.replace(Some(frame)) }
     }
 
@@ -84,7 +86,8 @@ impl Drop for Asking {
 /// In a replay, if the recorded answer is not a `T`. That fails the frame, and never happens in live play.
 #[track_caller]
 pub fn ask<T: Serialize + DeserializeOwned>(name: &str, question: impl FnOnce() -> T) -> T {
-    // The frame is set aside meanwhile. A replay does not run `question`, so what that asks must not be recorded.
+    // The frame's state is taken out until this returns. A replay does not run `question`, so an `ask` nested in it
+    // must not be recorded.
     let mut aside = Asking { outer: FRAME.take() };
     match &mut aside.outer {
         None => question(),
@@ -94,8 +97,8 @@ pub fn ask<T: Serialize + DeserializeOwned>(name: &str, question: impl FnOnce() 
             asked.entry(name.into()).or_default().push(to_value(&answer).unwrap_or_default());
             answer
         }
-        Some(AskingState::Replay { answers, start, times_asked }) => {
-            let nth = *times_asked.entry(name.into()).and_modify(|times| *times += 1).or_default();
+        Some(AskingState::Replay { answers, start, last_index }) => {
+            let nth = *last_index.entry(name.into()).and_modify(|index| *index += 1).or_default();
             let improvise = || answers.improvise(name, nth, to_value(&question()).unwrap_or_default());
             let value = answers.find(name, *start, nth).unwrap_or_else(improvise);
             match from_value(&value) {
@@ -111,8 +114,8 @@ pub fn ask<T: Serialize + DeserializeOwned>(name: &str, question: impl FnOnce() 
 /// How many random answers the running replay of a frame has been given so far.
 pub fn random_answers_given() -> u32 {
     FRAME.with_borrow(|frame| match frame {
-        Some(AskingState::Replay { answers, times_asked, .. }) => {
-            times_asked.iter().filter(|(name, _)| answers.is_random(name)).map(|(_, last)| *last as u32 + 1).sum()
+        Some(AskingState::Replay { answers, last_index, .. }) => {
+            last_index.iter().filter(|(name, _)| answers.is_random(name)).map(|(_, last)| *last as u32 + 1).sum()
         }
         _ => 0,
     })

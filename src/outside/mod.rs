@@ -5,12 +5,11 @@
 
 #[cfg(any(target_os = "macos", all(windows, target_pointer_width = "64")))]
 pub mod imports;
-mod sandbox;
 
 mod answers;
-mod replay_thread;
-
 mod asking;
+mod replay_thread;
+mod sandbox;
 
 pub use answers::{Answer, Answers, FrameStart};
 pub use asking::{Asking, ask, random_answers_given};

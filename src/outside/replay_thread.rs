@@ -1,6 +1,6 @@
-//! The threads that replays run on. A replay runs in a sandbox, where it cannot change files or use the network. A
-//! thread cannot leave the sandbox, so one that also plays live, or that writes our own files, hands its replays to a
-//! thread that is kept for them.
+//! Runs replays on sandboxed threads. A replay runs recorded game code again, and the sandbox keeps that from changing
+//! files or using the network. A thread can never leave the sandbox, so a thread that also runs the live game, or
+//! writes tickscope's files, hands its replays to a dedicated one.
 
 use std::cell::{Cell, OnceCell};
 
@@ -41,7 +41,7 @@ pub fn is_replay() -> bool {
     })
 }
 
-/// Makes this a thread for replays, for good.
+/// Puts this thread in the sandbox permanently.
 ///
 /// # Errors
 /// If the operating system refuses. Nothing may then be replayed.
@@ -71,7 +71,7 @@ fn refusal(cause: &std::io::Error) -> Error {
 
 /// Runs `work` in the sandbox, and waits for it. A panic in it becomes an error.
 ///
-/// Each frame of a replay calls this by itself. To change threads takes some microseconds, so code that replays many
+/// Each frame of a replay calls this by itself. Changing threads takes some microseconds, so code that replays many
 /// frames calls it once around them all.
 pub fn sandboxed<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
     let work = || sandbox::running_frames(|| guarded(work))?;

@@ -14,7 +14,8 @@ pub(super) fn with_address<T: ?Sized>(part: &T, serialized: Value) -> Value {
 
 /// This is apart from `with_address` so that it is compiled once, and not for each of the game's types.
 fn wrap(address: usize, size: usize, type_name: &str, serialized: Value) -> Value {
-    // Behind a reference, only a number's name tells its size.
+    // A reference's own size says nothing of its target. That of a primitive follows from its name, as with `&f32`, and
+    // any other counts as 0.
     let size = match type_name.strip_prefix('&') {
         None => size,
         Some("bool") => 1,
@@ -45,6 +46,7 @@ pub fn span_in(tree: &Value, steps: impl IntoIterator<Item = Step>) -> Option<Ad
             Step::Index(index) => value.child(index)?,
             Step::Field(name) => value.children().find(|(label, _)| *label == name)?.1,
         })?;
+        // If the part is on the stack, serde was given a temporary copy, so only its parent's address is of use.
         if inner_span.start.wrapping_sub((&raw const here).addr() - STACK_BELOW) < STACK_BELOW + STACK_ABOVE {
             return (span.len() <= SMALL).then_some(span);
         }

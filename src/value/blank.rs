@@ -19,9 +19,11 @@ pub fn complete<T: Serialize + DeserializeOwned>(value: &Value) -> Result<T, Mis
             Ok(whole) => return Ok(whole),
             Err(fault) => fault,
         };
-        // The fields that a blank enum has just been given belong to its first variant. One without fields is simpler.
+        // Serde took the field that was just added to a blank enum for a variant's name, and `fault.variants` lists the
+        // real ones. The first that needs no data is chosen, or else the very first, with blank data.
         let path = fault.dotted_path();
-        let is_filled_in = |part: &Value| matches!(part, Value::Struct(own) if matches!(own[..], [(_, Value::Blank)]));
+        let is_filled_in =
+            |part: &Value| matches!(part, Value::Struct(fields) if matches!(fields[..], [(_, Value::Blank)]));
         if let Some(first) = fault.variants.first().filter(|_| value.at(&path).is_some_and(is_filled_in)) {
             let with = |name: &str, payload: Value| {
                 let mut value = value.clone();
@@ -29,7 +31,7 @@ pub fn complete<T: Serialize + DeserializeOwned>(value: &Value) -> Result<T, Mis
                 value
             };
             let fits =
-                |value: &Value| read_state::<T>(value).err().is_none_or(|own| !covers(&path, &own.dotted_path()));
+                |value: &Value| read_state::<T>(value).err().is_none_or(|error| !covers(&path, &error.dotted_path()));
             let mut units = fault.variants.iter().map(|name| with(name, Value::Unit));
             value = units.find(fits).unwrap_or_else(|| with(first, Value::Blank));
             continue;

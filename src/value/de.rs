@@ -191,7 +191,7 @@ impl<'de> de::VariantAccess<'de> for VariantReader<'de> {
     }
 }
 
-/// Defines the `deserialize_…` method of each integer type.
+/// Defines a `deserialize_…` method for each line, which has its name, the visitor's method and the integer type.
 macro_rules! integers {
     ($($method:ident $visit:ident $type:ty;)*) => {$(
         fn $method<V: Visitor<'de>>(self, visitor: V) -> ReadResult<V::Value> {
@@ -361,6 +361,7 @@ impl<'de> de::Deserializer<'de> for &'de Value {
 
     fn deserialize_tuple<V: Visitor<'de>>(self, len: usize, visitor: V) -> ReadResult<V::Value> {
         let value = self.bare();
+        // A vector may be written with its axes' names, as in `(x: 1, y: 2)`.
         let axes: Option<Vec<&Value>> = match value {
             Value::List(items) | Value::Tuple(items) if items.len() == len => {
                 return visit_items(items.iter(), visitor);
@@ -399,6 +400,7 @@ impl<'de> de::Deserializer<'de> for &'de Value {
         visitor: V,
     ) -> ReadResult<V::Value> {
         match self.without_type_name(name) {
+            // A `Duration` may be written as a number of seconds.
             Value::Float(seconds) if name == "Duration" => {
                 let time = Duration::try_from_secs_f64(*seconds).map_err(|_| expected("a duration", self))?;
                 let parts = [time.as_secs(), time.subsec_nanos().into()];

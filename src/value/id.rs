@@ -32,8 +32,8 @@ const MARK: &[u8] = b"\xffEntityId";
 /// ```
 #[derive(Clone, Copy, Default)]
 pub struct EntityId {
-    /// The hash of the entity's lineage: its declared name, or its spawner's with a number, such as `tower#3`. Replays
-    /// in another update order therefore agree on ids.
+    /// The hash of the entity's lineage: the name that its scene gives it, or its spawner's with a number, such as
+    /// `tower#3`. Unlike a slot number, that is the same in a replay with another update order.
     pub(crate) key: u64,
     /// Where the entity stood in the list when this id was made: a shortcut for lookups, and no part of the id.
     pub(crate) hint: u32,
@@ -128,6 +128,7 @@ impl<'de> de::Visitor<'de> for IdVisitor {
     }
 
     fn visit_newtype_struct<D: Deserializer<'de>>(self, deserializer: D) -> Result<EntityId, D::Error> {
+        // Inside an `untagged` enum or the like, a plain number must not be taken for an id.
         if state::keeps_ids_apart() {
             return deserializer.deserialize_bytes(MarkedIdVisitor);
         }

@@ -1,6 +1,6 @@
-//! Finds the fields of a game's state that serde silently ignored when it was deserialized, so that `read_state` can
-//! report them as typos. Under `flatten`, `tag` and `untagged`, serde does not say which fields it expects, so a
-//! misspelt one cannot be refused while it is read.
+//! Finds the fields of a game's state that serde silently ignored, so that `helth: 5` in a scene file is reported as a
+//! typo. Under `flatten`, `tag` and `untagged`, serde does not say which fields it expects, so a misspelt one cannot be
+//! refused while it is read. Instead, the result is serialized again and compared with the input.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -16,7 +16,7 @@ pub fn ignored_fields(given: &Value, written: &Value, reread: impl Fn(&Value) ->
     let mut search = Search::default();
     search.compare(given, written);
     let is_ignored =
-        |suspect: &Suspect| suspect.repeated_in(given).and_then(|probe| reread(&probe)).as_ref() == Some(written);
+        |suspect: &Suspect| suspect.repeated_in(given).and_then(|copy| reread(&copy)).as_ref() == Some(written);
     search.suspects.into_iter().filter(is_ignored).map(|suspect| suspect.fault(given)).collect()
 }
 
@@ -56,6 +56,7 @@ impl<'a> Search<'a> {
         if let Value::Variant(variant) = written.bare() {
             parts.entry(variant.0.clone()).or_insert(variant.1.data());
         }
+        // `shape` hashes the field names on both sides, so that alike items of a list share their suspects.
         let labels = given.children().chain(written.children()).map(|(label, _)| hash_text(&label));
         let shape = if has_fields(given) { labels.fold(0, mix) } else { 0 };
         for (index, (name, part)) in given.children().enumerate() {
@@ -74,8 +75,8 @@ impl Suspect<'_> {
     /// A copy of `given` in which this field appears a second time, with a nonsense value.
     fn repeated_in(&self, given: &Value) -> Option<Value> {
         let nonsense = Value::List(vec![Value::Bool(true), Value::Str("?".into())]);
-        let mut probe = given.clone();
-        match self.holder.iter().try_fold(&mut probe, |value, index| value.child_mut(*index))?.contents_mut() {
+        let mut copy = given.clone();
+        match self.holder.iter().try_fold(&mut copy, |value, index| value.child_mut(*index))?.contents_mut() {
             Value::Struct(fields) => fields.push((self.name.clone(), nonsense)),
             Value::Map(entries) => {
                 let key = entries.iter().find(|(key, _)| key.label() == self.name)?.0.clone();
@@ -83,7 +84,7 @@ impl Suspect<'_> {
             }
             _ => return None,
         }
-        Some(probe)
+        Some(copy)
     }
 
     /// The "unknown field" error for this field.

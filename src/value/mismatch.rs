@@ -1,5 +1,6 @@
-//! `Mismatch`, the serde error for converting between a `Value` and a Rust type. It says why the value does not fit and
-//! holds the path to the faulty part, which `scene` turns into a line and column.
+//! `Mismatch`, the serde error for converting between a `Value` tree and a Rust type, as when a scene file has `speed:
+//! "fast"` for an `f32`. It says why the value does not fit and holds the path to the faulty part, which the scene
+//! loader turns into a line and column.
 
 use std::fmt;
 

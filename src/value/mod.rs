@@ -1,6 +1,6 @@
 //! `Value` is a tree of data that converts to and from any serde type and RON text. It is how the rest of the crate
-//! saves, compares, shows and edits a game's state without knowing its types, and scripted kinds store their state in
-//! it.
+//! saves, compares, shows and edits a game's state without knowing its types. Entities that are written as Rhai scripts
+//! store their state in it directly.
 //!
 //! `ron::Value` drops variant names, field order and number types, so it cannot hold state. This one keeps them.
 
@@ -47,6 +47,7 @@ pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 /// Any data, in a form that does not depend on its Rust type. Equality is exact, to the bit for floats, except that all
 /// NaNs are equal.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+// This derives inherent functions, which the trait impls in `passthrough` call.
 #[serde(remote = "Self")]
 pub enum Value {
     #[default]
@@ -165,11 +166,11 @@ impl Value {
             }
     }
 
-    /// Adds the fields of `defaults` that this struct lacks, at every depth, in the order that `defaults` has.
+    /// Appends the fields of `defaults` that this struct lacks, at every depth.
     pub fn fill_from(&mut self, defaults: &Self) {
         let (Self::Struct(fields), Self::Struct(defaults)) = (self.contents_mut(), defaults) else { return };
         for (name, default) in defaults {
-            match fields.iter_mut().find(|(own, _)| own == name) {
+            match fields.iter_mut().find(|(field, _)| field == name) {
                 Some((_, value)) => value.fill_from(default),
                 None => fields.push((name.clone(), default.clone())),
             }

@@ -1,5 +1,5 @@
-//! Parses numbers as people write them: in RON files, for the parser, and typed into an editor field or a command's
-//! flag.
+//! Parses numbers as people write them: in RON files, in the editor's fields and in a command's flags. It accepts more
+//! than `str::parse` does, such as `0xff`, `1_000` and a typed `1/60`, and keeps integers exact.
 
 use super::Value;
 
@@ -21,6 +21,7 @@ pub fn parse_number(text: &str) -> Option<Value> {
     if digits.starts_with(['-', '+']) {
         return None;
     }
+    // An integer that does not fit in 64 bits is kept as its digits.
     if let Ok(n) = u128::from_str_radix(whole, radix) {
         let below_zero = || 0_i64.checked_sub_unsigned(n.try_into().ok()?).map(Value::Int);
         let narrow = if negative { below_zero() } else { u64::try_from(n).ok().map(Value::from) };

@@ -27,7 +27,7 @@ pub struct Span {
 impl Span {
     /// The direct part of `value` that has this label, and its span. `self` is the span of `value`.
     pub fn child<'a>(&'a self, value: &'a Value, label: &str) -> Option<(&'a Value, &'a Span)> {
-        value.children().zip(&self.items).find(|((own, _), _)| own == label).map(|((_, part), span)| (part, span))
+        value.children().zip(&self.items).find(|((name, _), _)| name == label).map(|((_, part), span)| (part, span))
     }
 
     /// The span of the deepest part on `path` that the text has, and whether that is the path's end.
@@ -202,6 +202,7 @@ impl<'a> Parser<'a> {
             Some('b') if rest[1..].trim_start_matches(['r', '#']).starts_with('"') || rest.starts_with("b'") => {
                 self.bytes()?
             }
+            // A range such as `..5` has no start. `Unit` stands for that until `range` reads the rest, below.
             Some('.') if rest.starts_with("..") => Value::Unit,
             Some('0'..='9' | '-' | '+' | '.' | '−') => self.number()?,
             Some(c) if is_word(c) => self.named(&mut span)?,
@@ -296,6 +297,7 @@ impl<'a> Parser<'a> {
         let open = self.at;
         self.at += 1;
         self.skip()?;
+        // This looks ahead for a field name. `=` counts too, so that `(x = 1)` gets the error that `:` is expected.
         let has_fields =
             matches!(self.field_name(), Ok(Some(_))) && self.skip().is_ok() && self.rest().starts_with([':', '=']);
         self.at = open;

@@ -1,4 +1,5 @@
-//! `Serialize` and `Deserialize` for `Value` itself, so that a serde type such as a scene's entity can hold one.
+//! `Serialize` and `Deserialize` for `Value`, the untyped tree of data, so that a typed struct can hold one as a field.
+//! An entity in a scene file holds its state that way, since only the game knows the type.
 //!
 //! Serde's data model has no room for field names made at run time. So with `to_value` and `from_value`, the
 //! value is handed over in a thread-local, and serde sees only a marker. A binary format, such as the CBOR that goes to

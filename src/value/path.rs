@@ -1,5 +1,6 @@
-//! Addresses the parts of a `Value` by dotted paths, such as `pos.x` or `items.3`, and lists the differences between
-//! two values. Edits, traces and findings name fields by these paths.
+//! Addresses the parts of a `Value` (a game's state as an untyped tree) by dotted paths, such as `pos.x` or `items.3`,
+//! and lists the differences between two values. Comparing the state before and after a piece of game code is how the
+//! debugger learns which fields that wrote.
 //!
 //! `Some` and variant names are not steps of a path. The empty path is the value itself.
 
@@ -112,7 +113,8 @@ impl Value {
         })
     }
 
-    /// The index of the child that `path` starts with, and the rest of the path. Keys may hold dots themselves.
+    /// The index of the child that `path` starts with, and the rest of the path. Keys may hold dots themselves, so the
+    /// longest match wins.
     fn first_step<'a>(&self, path: &'a str) -> Option<(usize, &'a str)> {
         if let Self::List(items) | Self::Tuple(items) = self.contents() {
             let (index, rest) = path.split_once('.').unwrap_or((path, ""));
@@ -165,10 +167,8 @@ impl Value {
             return true;
         }
         let (parent, name) = path.rsplit_once('.').unwrap_or(("", path));
-        match self.at_mut(parent).map(Self::contents_mut) {
-            Some(Self::Struct(fields)) => fields.push((name.into(), value)),
-            _ => return false,
-        }
+        let Some(Self::Struct(fields)) = self.at_mut(parent).map(Self::contents_mut) else { return false };
+        fields.push((name.into(), value));
         true
     }
 

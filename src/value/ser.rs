@@ -1,7 +1,7 @@
 //! The serde serializer that turns any Rust value into a [`Value`]. State passes through it to be saved, hashed,
 //! compared or shown. Hash maps and hash sets are sorted, so that equal states give equal values.
 //!
-//! It is a hot path: a trace finds what a call wrote by serializing the state before and after it.
+//! It is a hot path: the debugger finds what game code wrote by serializing the state before and after each call.
 
 use std::cell::Cell;
 use std::cmp::Ordering;
@@ -60,7 +60,7 @@ pub fn to_value_without<T: Serialize + ?Sized>(value: &T, skipped: &[Name]) -> W
     match skipped {
         [] => to_value(value),
         _ if skipped.iter().any(Name::is_empty) => Ok(Value::Blank),
-        _ => ValueSerializer::new(Some(&|_, name| skipped.iter().any(|own| own == name))).part(value),
+        _ => ValueSerializer::new(Some(&|_, name| skipped.iter().any(|field| field == name))).part(value),
     }
 }
 
@@ -77,6 +77,7 @@ type Skips<'a> = &'a dyn Fn(usize, &str) -> bool;
 struct ValueSerializer<'a> {
     depth: usize,
     skips: Option<Skips<'a>>,
+    /// Whether the mode is `SerializeMode::Addresses`.
     gives_addresses: bool,
 }
 
@@ -143,7 +144,7 @@ fn is_called<T: ?Sized>(ending: &str) -> bool {
     std::any::type_name::<T>().split('<').next().is_some_and(|name| name.ends_with(ending))
 }
 
-/// Defines the `serialize_…` method of each type of number, given the function that makes its `Value`.
+/// Defines a `serialize_…` method for each `method(type) => function;`, where the function makes the `Value`.
 macro_rules! scalars {
     ($($method:ident($type:ty) => $make:expr;)*) => {
         $(fn $method(self, value: $type) -> WriteResult { Ok($make(value)) })*

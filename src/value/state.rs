@@ -1,5 +1,6 @@
-//! Deserializes the state of a game's own Rust kinds from a `Value`, as when a scene or a save is loaded. These types
-//! can also be serialized, so the result is written out again and compared with the input, to catch what serde lost.
+//! Deserializes a game's own Rust types from a `Value` tree, as when a scene or a save is loaded. People write those
+//! files by hand, and serde may silently drop a misspelt field or misread a value. So the result is serialized again
+//! and compared with the input, to catch what was lost.
 //!
 //! Under `flatten`, `tag` and `untagged`, serde reads without knowing the type, and some spellings then have two
 //! meanings: `(x: 1, y: 2)` is a struct or a vector, and `Stats(hp: 9)` a struct or a variant. If the usual meaning
@@ -43,6 +44,7 @@ pub(super) fn note_untyped(value: &Value) {
     SAW_AMBIGUITY.set(SAW_AMBIGUITY.get() || AmbiguousForm::of(value).is_some());
 }
 
+/// Whether an `EntityId` is now to pass through serde as marked bytes, and not as a number.
 pub(super) fn keeps_ids_apart() -> bool {
     KEEPS_IDS_APART.get() && SAW_UNTYPED.get()
 }
@@ -199,7 +201,7 @@ type Ambiguity = (AmbiguousForm, Name);
 /// `field` is the name of the field that holds `value`.
 fn respelled(value: &Value, field: &Name, chosen: &mut impl FnMut(Ambiguity) -> bool) -> Value {
     let name = if let Value::Variant(variant) = value { &variant.0 } else { field };
-    let is_chosen = AmbiguousForm::of(value).is_some_and(|line_ends| chosen((line_ends, name.clone())));
+    let is_chosen = AmbiguousForm::of(value).is_some_and(|form| chosen((form, name.clone())));
     let mut each = |items: &[Value]| items.iter().map(|item| respelled(item, field, chosen)).collect::<Vec<Value>>();
     match value {
         Value::Unit if is_chosen => Value::Map(Vec::new()),
@@ -286,9 +288,9 @@ fn best_attempt<T: Serialize + DeserializeOwned>(
         false
     });
     // An error does not say which ambiguity caused it, and several may have to change at once before anything reads. So
-    // the moves are each one alone, all of one spelling, and pairs.
+    // a move, which is a set of ambiguities to flip, is one alone, all of one form, or a pair.
     let mut moves: Vec<BTreeSet<Ambiguity>> = ambiguities.iter().map(|ambiguity| [ambiguity.clone()].into()).collect();
-    let alike = |ambiguity: &Ambiguity| ambiguities.iter().filter(|other| other.0 == ambiguity.0).cloned().collect();
+    let alike = |(form, _): &Ambiguity| ambiguities.iter().filter(|(other, _)| other == form).cloned().collect();
     moves.extend(ambiguities.iter().map(alike).collect::<BTreeSet<BTreeSet<Ambiguity>>>());
     let few = || ambiguities.iter().take(MOST_PAIRED);
     moves.extend(few().flat_map(|a| few().filter(move |b| a < *b).map(move |b| [a.clone(), b.clone()].into())));

@@ -1,5 +1,5 @@
-//! Writes the messages for the RON parser's syntax errors, with a hint for common mistakes such as a missing comma or
-//! an unclosed bracket.
+//! Words the RON parser's syntax errors. People write scene files by hand, so a message guesses at the mistake where it
+//! can, as in "is a comma missing on line 4?".
 
 use crate::words;
 
@@ -14,6 +14,7 @@ pub fn unexpected(text: &str, at: usize, last: usize, open: Option<usize>, wante
         let unclosed = opened.map(|opened| format!(", and {opened} is not closed")).unwrap_or_default();
         return format!("the file ends too soon; expected {wanted}{unclosed}");
     };
+    // The parser wants a comma only after a value. `value` is the text up to the end of that, and `gap` is the rest.
     let after_value = wanted.starts_with("`,`");
     let (value, gap) = before.split_at(last.min(at));
     let hint = match found {

@@ -1,4 +1,5 @@
-//! What several parts of tickscope need to know of Windows: which code the program has loaded, and who runs a process.
+//! Helpers for Windows. `modules` reads the headers of the program and its DLLs, so that their imports can be hooked
+//! and their statics saved. `users` keeps other users from attaching an editor to a running game.
 
 #![expect(unsafe_code, reason = "Windows's functions have no safe wrappers")]
 

@@ -1,5 +1,6 @@
-//! Reads the PE headers of the program and of the DLLs that it has loaded. The sandbox needs their import tables, and a
-//! snapshot of a Bevy game needs their statics and thread-locals.
+//! Reads the PE headers of the running program and its DLLs. The sandbox needs their import tables, to hook the
+//! functions with which a replay could write files. Rewinding a Bevy game restores a snapshot of its memory, which
+//! needs the addresses of their statics and thread-locals.
 
 use std::ffi::CStr;
 use std::ops::Range;
@@ -65,9 +66,9 @@ impl Module {
         (offset != 0).then_some(offset as usize)
     }
 
-    /// Each function that it imports: its name, unless it goes by a number, and the place that holds its address.
+    /// Each imported function's name, which is empty if it is imported by ordinal, and the slot that holds its address.
     pub(crate) fn imports(self) -> Vec<(&'static [u8], *mut usize)> {
-        /// A name follows a number of two bytes.
+        /// Each name is preceded by a hint of two bytes.
         const BEFORE_A_NAME: usize = 2;
         let mut imports = Vec::new();
         let Some(table) = self.table(IMAGE_DIRECTORY_ENTRY_IMPORT) else { return imports };
@@ -78,6 +79,7 @@ impl Module {
             for library in libraries.take_while(|library| library.FirstThunk != 0) {
                 let (names, addresses) = (library.Anonymous.OriginalFirstThunk as usize, library.FirstThunk as usize);
                 for at in (0..).step_by(size_of::<usize>()).take_while(|at| self.read::<usize>(addresses + at) != 0) {
+                    // An import by ordinal has its top bit set, and so reads as negative.
                     let name = (names != 0).then(|| self.read::<isize>(names + at)).filter(|offset| *offset > 0);
                     let name = name.map(|offset| CStr::from_ptr((self.0 + offset as usize + BEFORE_A_NAME) as _));
                     imports.push((name.unwrap_or_default().to_bytes(), (self.0 + addresses + at) as *mut usize));

@@ -1,5 +1,5 @@
-//! Keeps the named pipe, through which an editor attaches to a game, to the user who has made it. By default, everyone
-//! may read from one.
+//! Restricts a game's named pipe to the user who runs the game. The editor attaches to a running game through that
+//! pipe, and by default Windows lets every user read from one.
 
 use std::io;
 use std::os::windows::io::{AsRawHandle, HandleOrNull, OwnedHandle};
@@ -16,7 +16,7 @@ use windows_sys::Win32::System::Threading::{OpenProcess, OpenProcessToken, PROCE
 /// The id of the user who runs the process with this id, as in `S-1-5-21-…`.
 ///
 /// # Errors
-/// If Windows does not tell, as for most processes of other users.
+/// If Windows denies access, as for most processes of other users.
 pub fn user_of(process: u32) -> io::Result<String> {
     let checked = |status: i32| if status == 0 { Err(io::Error::last_os_error()) } else { Ok(()) };
     // SAFETY: each handle is new, and is owned from then on. The buffer is aligned, and has room for the longest id.
@@ -36,12 +36,12 @@ pub fn user_of(process: u32) -> io::Result<String> {
     }
 }
 
-/// Has the pipe that `options` make refuse every other user.
+/// Makes the pipe that `options` create refuse every other user.
 ///
 /// # Errors
 /// If Windows does not say who this user is.
 pub fn for_this_user_alone(options: ListenerOptions<'_>) -> io::Result<ListenerOptions<'_>> {
-    // This reads: a list that inherits nothing, and allows all access to one user.
+    // In SDDL, this is an access list that inherits nothing, and allows all access to one user.
     let rule = format!("D:P(A;;GA;;;{})", user_of(std::process::id())?);
     Ok(options.security_descriptor(SecurityDescriptor::deserialize(&U16CString::from_str_truncate(rule))?))
 }

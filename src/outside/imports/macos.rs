@@ -1,5 +1,6 @@
-//! Installs stand-ins, which are functions of ours that replace the system's, on macOS. It reads the Mach-O headers of
-//! each loaded image, which is the program or a library, to find its pointers to the functions that it imports.
+//! Hooks functions of the C library on macOS, so that the sandbox can keep a replay from writing files. It reads the
+//! Mach-O headers of each loaded image (the program or a library) to find its pointers to imported functions, and
+//! points those at our replacements, the `StandIn`s.
 
 use std::ffi::{CStr, c_char};
 use std::io;
@@ -20,9 +21,9 @@ unsafe extern "C" {
     fn _dyld_get_image_vmaddr_slide(index: u32) -> usize;
 }
 
-/// Each function that an image imports, with the address that its linker gave to the pointer to it. `commands` is the
-/// start of the image. `tables` is given the address and the offset in the file of its symbol tables and their size,
-/// and returns bytes in which the tables are at that offset.
+/// The name of each function that an image imports, and the address of the pointer to it, before the loader's slide.
+/// `commands` is the start of the image. `tables` is given the address, file offset and size of the segment with the
+/// symbol tables, and returns a slice that can be indexed by file offsets.
 fn imports<'a>(
     commands: &'a [u8],
     tables: impl Fn(usize, usize, usize) -> &'a [u8],
@@ -62,7 +63,7 @@ fn imports<'a>(
     Ok(imports)
 }
 
-/// Has the program, and each library that is not the system's, call the stand-ins from now on.
+/// Makes the program, and each library that is not part of macOS, call the stand-ins from now on.
 ///
 /// # Safety
 /// Each stand-in must have the signature of the function that it replaces.
@@ -87,7 +88,7 @@ pub unsafe fn redirect(stand_ins: &[StandIn]) -> io::Result<()> {
             };
             let commands = std::slice::from_raw_parts(header.cast(), length);
             for (symbol, place) in imports(commands, tables).map_err(io::Error::other)? {
-                let is_named = |own: &&StandIn| symbol.strip_prefix(b"_") == Some(own.name.as_bytes());
+                let is_named = |hook: &&StandIn| symbol.strip_prefix(b"_") == Some(hook.name.as_bytes());
                 let Some(stand_in) = stand_ins.iter().find(is_named) else { continue };
                 let place = place.wrapping_add(slide);
                 if libc::mprotect((place / page * page) as _, page, libc::PROT_READ | libc::PROT_WRITE) != 0 {

@@ -1,7 +1,8 @@
-//! Puts functions of ours, called stand-ins, in the place of the system's, on Windows and macOS. A program calls the
-//! system through a table of addresses, its imports, so it is enough to change that table. No code is rewritten.
+//! Hooks functions of the operating system, on Windows and macOS. A program calls them through a table of addresses,
+//! its imports, so it is enough to point an entry at a function of ours, called a stand-in. No code is rewritten.
 //!
-//! The sandbox is made of stand-ins on those systems, and so are the snapshots of `tickscope-bevy`.
+//! The sandbox uses this to keep a replay from writing files, and `tickscope-bevy` to take snapshots of a game's
+//! memory.
 
 #![expect(unsafe_code, reason = "it changes the tables of the running program")]
 
@@ -13,13 +14,13 @@ pub use system::redirect;
 #[cfg(windows)]
 pub(super) use system::redirect_by_address;
 
-/// A function that takes the place of one of the system's. `stand_ins!` makes these, and `redirect` installs them.
+/// A hook for one function of the operating system. `stand_ins!` makes these, and `redirect` installs them.
 pub struct StandIn {
-    /// The name of the system's function.
+    /// The name of the hooked function.
     pub name: &'static str,
     /// The address of our function.
     pub address: usize,
-    /// Receives the address of the system's function.
+    /// Receives the address of the original function.
     pub real: &'static std::sync::atomic::AtomicUsize,
 }
 
@@ -29,10 +30,10 @@ pub struct StandIn {
 /// name(argument: Type, ..) -> Result where condition => answer;
 /// ```
 ///
-/// A call gives the answer if the condition holds, or if there is none. Any other call is passed on to the system.
+/// A call of `name` returns `answer` if the condition holds, or if there is none. Otherwise the original function runs.
 ///
 /// The list begins with `where condition;`, which then applies to every entry, or with `|real|`, which is the name by
-/// which an answer can call the system's function. Conditions and answers are in an `unsafe` block.
+/// which an answer can call the original function. Conditions and answers are in an `unsafe` block.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! stand_ins {

@@ -1,5 +1,6 @@
-//! Installs stand-ins, which are functions of ours that replace the system's, in the import tables of Windows modules.
-//! A module is the program or one of its DLLs.
+//! Hooks functions of Windows, so that the sandbox can keep a replay from writing files, for example. It overwrites
+//! entries in the import tables of modules (the program and its DLLs) with the addresses of our replacements, the
+//! `StandIn`s, each of which is given the original's address.
 
 use std::ffi::CStr;
 use std::io;
@@ -11,16 +12,16 @@ use windows_sys::Win32::System::Memory::{PAGE_EXECUTE_READWRITE, VirtualProtect}
 use super::StandIn;
 use crate::windows::Module;
 
-/// Has `modules` call the stand-ins from now on, in place of the functions that they import by those names.
+/// Makes `modules` call the stand-ins from now on, in place of the functions that they import by those names.
 ///
 /// # Safety
-/// Each stand-in must have the signature of the function that it replaces, and keep that one's promises.
+/// Each stand-in must have the signature of the function that it replaces, and uphold that function's contract.
 ///
 /// # Errors
 /// If Windows does not let a table be changed.
 pub unsafe fn redirect(modules: &[Module], stand_ins: &[StandIn]) -> io::Result<()> {
     // SAFETY: the caller vouches for the stand-ins.
-    unsafe { change_tables(modules, |name, _| stand_ins.iter().find(|own| own.name.as_bytes() == name)) }
+    unsafe { change_tables(modules, |name, _| stand_ins.iter().find(|hook| hook.name.as_bytes() == name)) }
 }
 
 /// Like `redirect`, for a `library` whose functions are often imported by number, and so are known by their addresses.
@@ -35,8 +36,8 @@ pub unsafe fn redirect_by_address(modules: &[Module], library: &CStr, stand_ins:
             return Ok(());
         }
         let address_of = |name: &str| Some(GetProcAddress(library, format!("{name}\0").as_ptr())? as usize);
-        let replaced: Vec<Option<usize>> = stand_ins.iter().map(|own| address_of(own.name)).collect();
-        change_tables(modules, |_, address| stand_ins.get(replaced.iter().position(|own| *own == Some(address))?))
+        let replaced: Vec<Option<usize>> = stand_ins.iter().map(|hook| address_of(hook.name)).collect();
+        change_tables(modules, |_, address| stand_ins.get(replaced.iter().position(|real| *real == Some(address))?))
     }
 }
 
@@ -53,6 +54,7 @@ unsafe fn change_tables<'a>(
         // read-only, which an atomic access is not meant for.
         let present = unsafe { place.read() };
         let Some(stand_in) = stand_in_for(name, present) else { continue };
+        // Only the first address is kept as the original, since a later one may be a stand-in already.
         let _ = stand_in.real.compare_exchange(0, present, Ordering::SeqCst, Ordering::SeqCst);
         let mut protection = 0;
         // SAFETY: the page only gains rights for a moment. It may hold code too, which other threads are running.

@@ -1,9 +1,10 @@
-//! The sandbox that keeps a replay from changing files or using the network, on Linux. It is made of seccomp filters,
-//! which need no privileges. They hold for the thread that installs them, and for the threads and the forks that it
-//! starts. The rest of the process goes on as before.
+//! The sandbox on Linux. A replay runs recorded game code again, and must not repeat its effects on files, the network
+//! or other processes. The sandbox is made of seccomp filters, which need no privileges. They apply to the thread that
+//! installs them, and to the threads and forks that it starts, so a live game in the same process is unaffected.
 //!
-//! The filters answer most calls that would change something. Where the answer takes some work, they raise `SIGSYS`,
-//! and [`answer_trapped_call`] gives it.
+//! The filters give most system calls that would change something a fixed result. Where the result takes some work,
+//! they raise `SIGSYS`, and [`answer_trapped_call`] emulates the call: opening a file for writing gives a file in
+//! memory, and writes to real files and sockets are dropped but reported as done.
 
 #![expect(unsafe_code, reason = "only a signal handler can answer a trapped system call, and it has no safe wrapper")]
 
@@ -86,7 +87,8 @@ const ON_A_DESCRIPTOR: &[c_long] = &[
 /// It has this number on every architecture, but the `libc` crate names it only on some.
 const SYS_FCHMODAT2: c_long = 452;
 
-/// The handler adds this to a descriptor to get its own calls past the filter. The kernel reads only the low 32 bits.
+/// A marker that the handler puts in an argument, so that the filter lets the handler's own calls through. It fills the
+/// high 32 bits, which the filter sees but the kernel ignores in a descriptor.
 const PASS: u64 = 0x7469_636b << 32;
 
 type CallArguments = [c_long; 6];
@@ -129,7 +131,7 @@ mod arch {
 mod arch {
     use std::ffi::c_long;
 
-    /// The `libc` crate does not name this call or `renameat` for every C library.
+    /// The `libc` crate does not name `sendfile` (71) or `renameat` (38) for every C library.
     pub const SYS_SENDFILE: c_long = 71;
     pub const IGNORED: &[c_long] = &[38];
     pub const REFUSED: &[c_long] = &[];
@@ -142,13 +144,13 @@ mod arch {
     }
 }
 
-/// The beginnings of the paths of graphics cards. To draw changes nothing outside, so any replay may open them.
+/// The path prefixes of graphics cards. Drawing changes nothing outside, so any replay may open them.
 const GPUS: [&str; 3] = ["/dev/dri/", "/dev/nvidia", "/dev/dxg"];
 
-/// How the program handled `SIGSYS` before, which goes on for the threads outside the sandbox.
+/// The program's previous handler of `SIGSYS`, which still serves the threads outside the sandbox.
 static EARLIER_ACTION: OnceLock<libc::sigaction> = OnceLock::new();
 
-/// Puts this thread in the sandbox, for good.
+/// Puts this thread in the sandbox permanently.
 pub fn enter() -> io::Result<()> {
     EARLIER_ACTION.get_or_init(install_handler);
     // SAFETY: the set is initialised before it is read. A trap while `SIGSYS` is blocked would end the process.
@@ -164,7 +166,7 @@ pub fn enter() -> io::Result<()> {
     Ok(())
 }
 
-/// Sound libraries block all signals on their threads, where a trap would then end the process. This stops them.
+/// Keeps threads from blocking `SIGSYS`. Sound libraries block all signals, and a trap would then end the process.
 pub fn keep_traps_unblocked() -> io::Result<()> {
     let filter = || -> Result<BpfProgram, BackendError> {
         let sets_a_mask = SeccompCondition::new(1, SeccompCmpArgLen::Qword, SeccompCmpOp::Ne, 0)?;
@@ -173,7 +175,7 @@ pub fn keep_traps_unblocked() -> io::Result<()> {
     seccompiler::apply_filter(&filter().map_err(io::Error::other)?).map_err(io::Error::other)
 }
 
-/// Whether this thread is in the sandbox, as it is if the thread that started it was.
+/// Whether this thread is in the sandbox. New threads inherit that from their creator.
 pub fn is_sandboxed() -> bool {
     // No folder can have an empty name, so only the filter reports success.
     // SAFETY: the path is a valid C string.
@@ -187,7 +189,8 @@ fn filters() -> Result<Vec<BpfProgram>, BackendError> {
     let always =
         |lists: &[&[c_long]]| -> FilterRules { lists.concat().into_iter().map(|call| (call, Vec::new())).collect() };
     let mut refused = always(&[REFUSED, arch::REFUSED]);
-    // Threads may start, and so may the bare fork with which a Bevy replay is copied. Any other fork is for a program.
+    // Threads may start, and so may the bare fork with which tickscope copies a replay. Any other `clone` is taken to
+    // be starting a program.
     let is_no_thread = argument(0, SeccompCmpOp::MaskedEq(libc::CLONE_THREAD as u64), 0)?;
     let is_no_bare_fork = argument(0, SeccompCmpOp::Ne, libc::SIGCHLD as u64)?;
     refused.insert(libc::SYS_clone, vec![SeccompRule::new(vec![is_no_thread, is_no_bare_fork])?]);
@@ -205,6 +208,7 @@ fn compile(rules: FilterRules, action: SeccompAction) -> Result<BpfProgram, Back
     SeccompFilter::new(rules, SeccompAction::Allow, action, std::env::consts::ARCH.try_into()?)?.try_into()
 }
 
+/// The calls that go to the signal handler. A bare number in a condition is the index of an argument of the call.
 fn trapped_calls() -> Result<FilterRules, BackendError> {
     let mut rules = FilterRules::new();
     // Standard output and standard error stay open, for the game's prints and for panic messages.
@@ -213,17 +217,19 @@ fn trapped_calls() -> Result<FilterRules, BackendError> {
     let on_a_descriptor = SeccompRule::new(vec![is_no_standard_stream, has_no_pass])?;
     rules.extend(ON_A_DESCRIPTOR.iter().map(|call| (*call, vec![on_a_descriptor.clone()])));
 
-    let opens_for_writing = |flags: u8| -> Result<Vec<SeccompRule>, BackendError> {
+    let opens_for_writing = |flags_at: u8| -> Result<Vec<SeccompRule>, BackendError> {
         let writing = [libc::O_WRONLY, libc::O_RDWR, libc::O_CREAT, libc::O_TRUNC];
         // The folder's descriptor may be negative, so the pass is in an argument that the call does not have.
         let has_no_pass = SeccompCondition::new(5, SeccompCmpArgLen::Qword, SeccompCmpOp::Ne, PASS)?;
-        writing.into_iter().map(|flag| SeccompRule::new(vec![has_flag(flags, flag)?, has_no_pass.clone()])).collect()
+        writing.into_iter().map(|flag| SeccompRule::new(vec![has_flag(flags_at, flag)?, has_no_pass.clone()])).collect()
     };
     rules.insert(libc::SYS_openat, opens_for_writing(2)?);
     if let Some([open, creat]) = arch::OPEN_AND_CREAT {
         rules.insert(open, opens_for_writing(1)?);
         rules.insert(creat, Vec::new());
     }
+    // A shared, writable mapping would change a file without any `write`. The arguments 2, 3 and 4 of `mmap` are its
+    // protection, flags and descriptor.
     let maps_for_writing = |what: SeccompCondition| {
         SeccompRule::new(vec![has_flag(2, libc::PROT_WRITE)?, has_flag(3, libc::MAP_SHARED)?, what])
     };
@@ -302,7 +308,7 @@ unsafe fn change_mask(mask: *mut u64, [how, given, old, ..]: CallArguments) -> c
     0
 }
 
-/// Returns what the kernel would: a result, or an error number with a minus sign.
+/// Emulates a trapped call. It returns what the kernel would: a result, or a negated error number.
 ///
 /// # Safety
 /// `arguments` must be valid for `call`.
@@ -319,6 +325,7 @@ unsafe fn answer(call: c_long, arguments: CallArguments) -> c_long {
             _ if arch::OPEN_AND_CREAT.is_some_and(|[_, creat]| creat == call) => {
                 open(current_folder, first, libc::O_WRONLY)
             }
+            // A nameless file may really be shared. Any other mapping is made private, so that writes to it stay here.
             libc::SYS_mmap
                 if arguments[3] as c_int & libc::MAP_ANONYMOUS == 0 && !is_a_named_file(arguments[4] as c_int) =>
             {
@@ -331,8 +338,11 @@ unsafe fn answer(call: c_long, arguments: CallArguments) -> c_long {
                 private[3] = arguments[3] & !c_long::from(libc::MAP_SHARED) | c_long::from(libc::MAP_PRIVATE);
                 system_call(call, private)
             }
+            // A replay process reports back over real sockets, and a window that shows a replay needs the display and
+            // sound.
             _ if has_real_sockets() || stays_in_the_process(first as c_int) => with_pass(call, arguments),
             _ if serves_a_window() && is_a_device_or_local(first as c_int) => with_pass(call, arguments),
+            // Other writes are dropped, and return the number of bytes that they were given.
             libc::SYS_write | libc::SYS_pwrite64 | libc::SYS_sendto => third,
             libc::SYS_writev | libc::SYS_pwritev | libc::SYS_pwritev2 => total_length(second as _, third as usize),
             libc::SYS_sendmsg => {
@@ -347,7 +357,7 @@ unsafe fn answer(call: c_long, arguments: CallArguments) -> c_long {
     }
 }
 
-/// Opens a path for writing: a device that may be used, or else a file in memory.
+/// Opens a path for writing. The caller gets a file in memory, unless the path is a GPU or a device for the window.
 ///
 /// # Safety
 /// `path` must be the address of a C string.

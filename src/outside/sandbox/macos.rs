@@ -1,6 +1,10 @@
-//! The sandbox that keeps a replay from changing files or using the network, on macOS. The system's own sandbox holds
-//! for a whole process, and a replay may share one with live play. So stand-ins of ours take the place of the C
-//! library's functions. On a thread outside the sandbox, they only pass the call on.
+//! The sandbox on macOS. A replay runs recorded game code again, and must not repeat its effects on files, the network
+//! or other processes. The sandbox of macOS itself covers a whole process, which a replay may share with the live game.
+//! So the C library's functions are replaced with hooks ("stand-ins"), which act only on sandboxed threads.
+//!
+//! In `stand_ins!`, `name(arguments) -> Type where condition => result;` hooks the function `name`: if the condition
+//! holds, or there is none, the call returns `result`, and otherwise the original function runs. A leading `where`
+//! applies to every entry. Most hooks return 0, so that the game believes that it has succeeded.
 
 #![expect(unsafe_code, reason = "it stands in for functions of the C library")]
 
@@ -17,12 +21,12 @@ use crate::stand_ins;
 
 thread_local!(static IS_SANDBOXED: Cell<bool> = const { Cell::new(false) });
 
-/// Whether this thread is in the sandbox, as it is if the thread that started it was.
+/// Whether this thread is in the sandbox. New threads inherit that from their creator.
 pub fn is_sandboxed() -> bool {
     IS_SANDBOXED.get()
 }
 
-/// Puts this thread in the sandbox, for good.
+/// Puts this thread in the sandbox permanently. The first call installs the hooks.
 pub fn enter() -> io::Result<()> {
     static REDIRECTED: OnceLock<Result<(), String>> = OnceLock::new();
     let redirect = || {
@@ -52,7 +56,7 @@ fn is_for_writing(flags: c_int) -> bool {
     flags & (libc::O_WRONLY | libc::O_RDWR | libc::O_CREAT | libc::O_TRUNC) != 0
 }
 
-/// Opens a file that has no name in place of the real one. If it can be read, it starts as a copy of that.
+/// Opens a nameless temporary file in place of the real one. If the caller may read it, it starts as a copy.
 ///
 /// # Safety
 /// `path` must be a C string.
@@ -84,8 +88,8 @@ fn flags_of(mode: &CStr) -> c_int {
     }
 }
 
-/// `open` and `openat` are variadic. Their mode is in the next register on Intel, and first on the stack on Apple
-/// silicon, where a ninth argument would be. So nine are passed on.
+/// The hooks that protect files. `open` and `openat` are variadic: their mode is in the next register on Intel, and
+/// first on the stack on Apple silicon, where a ninth argument would be. So nine are passed on.
 fn on_paths() -> Vec<StandIn> {
     stand_ins! {
         where is_sandboxed();
@@ -120,9 +124,11 @@ fn on_paths() -> Vec<StandIn> {
     }
 }
 
-/// Whether the descriptor leads outside the process, where this thread may not reach. The live game may have opened it.
+/// Whether using the descriptor would reach outside the process, and so must be faked. The live game may have opened
+/// it.
 fn leads_outside(descriptor: c_int) -> bool {
-    // Standard output and standard error stay open, for the game's prints and for panic messages.
+    // Standard output and standard error stay open, for the game's prints and for panic messages. A replay process
+    // reports back over real sockets, and a window that shows a replay needs the display and sound.
     let is_allowed = descriptor <= libc::STDERR_FILENO
         || has_real_sockets()
         || stays_in_the_process(descriptor)
@@ -130,7 +136,7 @@ fn leads_outside(descriptor: c_int) -> bool {
     !is_allowed
 }
 
-/// What is written is dropped. Whatever has arrived is the live game's, so a replay finds nothing.
+/// The hooks that drop what a replay writes or sends. It receives nothing, since what has arrived is the live game's.
 fn on_descriptors() -> Vec<StandIn> {
     stand_ins! {
         where is_sandboxed();

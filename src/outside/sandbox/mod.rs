@@ -1,8 +1,10 @@
-//! What each operating system can do to keep a thread from changing anything outside its process.
+//! The sandbox, which keeps a replay from changing anything outside its process. A replay runs recorded game code
+//! again, and would otherwise overwrite saves and resend packets. This file picks the operating system's
+//! implementation, and holds the two exemptions that all of them honour: `with_real_sockets` and `allow_a_window`.
 //!
-//! Each system has a file with the same functions. A thread that has entered the sandbox can never leave it. Changes to
-//! files appear to succeed there, so that a game which saves runs on as it did when it was played. This keeps a
-//! well-meaning game from doing harm. It is no defence against hostile code.
+//! A thread that has entered the sandbox can never leave it. Changes to files appear to succeed there, so that a game
+//! which saves runs on as it did when it was played. This keeps a well-meaning game from doing harm. It is no defence
+//! against hostile code.
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -25,7 +27,7 @@ mod unix;
 
 pub use system::{enter, is_sandboxed, report_exits};
 
-/// An exit cannot be undone, and with the game's own status of 0 it would pass for a check that found nothing.
+/// Printed when game code exits in a replay. With the game's own status of 0, that would pass for a clean check.
 const EXIT_MESSAGE: &str = "error: game code ended the process during a replay; let the program quit between frames, \
                             or ask `tickscope::is_replay()` first\n";
 
@@ -44,7 +46,7 @@ fn with_flag<T>(flag: &'static LocalKey<Cell<bool>>, work: impl FnOnce() -> T) -
     result
 }
 
-/// Does `work`, which runs the game's frames and must not unwind. Those get nothing of what a window is allowed.
+/// Runs `work`, which runs game code and must not unwind. The exemption for a window does not apply meanwhile.
 pub fn running_frames<T>(work: impl FnOnce() -> T) -> T {
     with_flag(&IS_RUNNING_FRAMES, work)
 }
@@ -59,7 +61,8 @@ fn has_real_sockets() -> bool {
     HAS_REAL_SOCKETS.try_with(Cell::get) == Ok(true)
 }
 
-/// Lets the threads in the sandbox use devices and local sockets, except while they run the game's frames.
+/// Lets sandboxed threads use devices and local sockets, which a window that shows a replay needs for the display and
+/// sound. Game code, inside `running_frames`, still may not.
 #[cfg_attr(not(target_os = "linux"), expect(clippy::unnecessary_wraps, reason = "it can fail on Linux"))]
 pub fn allow_a_window() -> std::io::Result<()> {
     HAS_A_WINDOW.store(true, Ordering::SeqCst);
@@ -68,7 +71,7 @@ pub fn allow_a_window() -> std::io::Result<()> {
     Ok(())
 }
 
-/// Whether this thread is running the program around a replay, and not the game's frames.
+/// Whether the exemption of `allow_a_window` applies to this thread now.
 fn serves_a_window() -> bool {
     HAS_A_WINDOW.load(Ordering::SeqCst) && IS_RUNNING_FRAMES.try_with(Cell::get) != Ok(true)
 }

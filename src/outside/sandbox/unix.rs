@@ -1,5 +1,6 @@
-//! What the sandboxes of Linux and macOS share: scratch files, telling what a descriptor leads to, and the report of a
-//! replay that ends the process. Linux calls these from a signal handler, so they neither allocate nor lock.
+//! Helpers for the sandboxes of Linux and macOS, which keep a replay of recorded game code from changing files or using
+//! the network. They make scratch files, tell what a descriptor leads to, and report a replay that exits. Linux calls
+//! them from a signal handler, so they neither allocate nor lock.
 
 #![expect(unsafe_code, reason = "it is called from a signal handler, which may use only bare system calls")]
 
@@ -9,7 +10,8 @@ use std::sync::Once;
 
 use super::{EXIT_MESSAGE, is_sandboxed, serves_a_window};
 
-/// From now on, game code that ends the process from a replay is reported as a failure.
+/// From now on, game code that exits the process in a replay prints an error and exits with status 1. The code around a
+/// replay's window (`serves_a_window`) may still quit normally.
 pub fn report_exits() {
     extern "C" fn at_exit() {
         if is_sandboxed() && !serves_a_window() {
@@ -25,9 +27,9 @@ pub fn report_exits() {
     REGISTERED.call_once(|| _ = unsafe { libc::atexit(at_exit) });
 }
 
-/// Opens a scratch file, which has no name, in place of a real one that a replay wants to write. If it can be read, it
-/// starts as a copy of that. `create` makes an empty file, and `write` puts bytes in that at an offset. Like `openat`,
-/// this and `create` return a descriptor, or -1 with `errno` set.
+/// Opens a nameless scratch file in place of a real one that a replay wants to write. If the caller could read the old
+/// contents, they are copied in. `create` makes an empty file, and `write` writes bytes to it at an offset. Like
+/// `openat`, this and `create` return a descriptor, or -1 with `errno` set.
 ///
 /// # Safety
 /// `path` must be a C string.
@@ -71,8 +73,8 @@ fn status_of(descriptor: c_int) -> Option<libc::stat> {
     unsafe { (libc::fstat(descriptor, status.as_mut_ptr()) == 0).then(|| status.assume_init()) }
 }
 
-/// Whether writing to the descriptor changes nothing outside. That is so of a file that has no name, as one that the
-/// sandbox has opened, and of an eventfd, by which one thread wakes another.
+/// Whether writing to the descriptor changes nothing outside the process. That is true of a nameless file, such as a
+/// scratch file, and of an eventfd (whose file type is 0), with which one thread wakes another.
 pub fn stays_in_the_process(descriptor: c_int) -> bool {
     // For a descriptor that is not open, the real call gives the right error.
     status_of(descriptor).is_none_or(|status| match status.st_mode & libc::S_IFMT {
@@ -85,7 +87,7 @@ pub fn is_a_named_file(descriptor: c_int) -> bool {
     status_of(descriptor).is_some_and(|status| status.st_mode & libc::S_IFMT == libc::S_IFREG && status.st_nlink > 0)
 }
 
-/// Whether the descriptor is neither a file nor a socket of the network.
+/// Whether the descriptor is neither a named file nor an internet socket, as a connection to the display is.
 pub fn is_a_device_or_local(descriptor: c_int) -> bool {
     let mut length = size_of::<libc::sockaddr>() as libc::socklen_t;
     // SAFETY: zeroes are a valid address, and a longer one is cut short. For what is no socket, the call sets nothing.

@@ -1,6 +1,14 @@
-//! Keeps a thread in the sandbox from changing files, with stand-ins for the functions of `ntdll`. One that it opens
-//! for writing is really a scratch file in the temporary folder, which Windows deletes when it is closed or the process
-//! ends. Renaming and deleting do nothing.
+//! Keeps a replay from changing files, on Windows. A replay runs recorded game code again, so a game that saves would
+//! overwrite the player's real save. This file hooks the file functions of `ntdll`, and for a sandboxed thread:
+//!
+//! - Opening an existing file only to read it works as usual.
+//! - Opening a file to write it gives a scratch file in the temporary folder, which Windows deletes when it is closed.
+//! - Renaming, deleting, and writing to a handle that the live game has opened report success and do nothing.
+//! - Opening a named pipe to write to it is denied, since it leads to another process.
+//!
+//! Two exemptions allow pipes and real writes. `has_real_sockets()` holds while tickscope's own code in a replay
+//! process reports to the process that started it, over a named pipe. `serves_a_window()` holds outside game code while
+//! a replay is shown in a window, which needs the display and sound; it allows no writes to real files.
 
 use std::fs::File;
 use std::io::{self, Seek};
@@ -36,13 +44,15 @@ use crate::stand_ins;
 /// The beginning of the name of each scratch file.
 const SCRATCH: &str = "tickscope-scratch-";
 
-/// The rights to change what a file holds, and to change anything else about it.
+/// The access rights to change a file's contents (`WRITING`), to delete it or change its metadata (`MANAGING`), and to
+/// read it (`READING`).
 const WRITING: u32 = GENERIC_WRITE | GENERIC_ALL | MAXIMUM_ALLOWED | FILE_WRITE_DATA | FILE_APPEND_DATA;
 const MANAGING: u32 = DELETE | FILE_DELETE_CHILD | FILE_WRITE_ATTRIBUTES | FILE_WRITE_EA | WRITE_DAC | WRITE_OWNER;
 const READING: u32 = GENERIC_READ | GENERIC_ALL | MAXIMUM_ALLOWED | FILE_READ_DATA;
 const SHARE_ALL: u32 = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
 
-/// What a call asks for when it opens or creates a file.
+/// The arguments of `NtCreateFile` that matter here. `handle` and `outcome` receive the results, and `disposition` says
+/// what to do if the file exists or is missing: `FILE_OPEN` never creates one, whereas `FILE_OPEN_IF` may.
 struct Opening {
     handle: *mut HANDLE,
     access: u32,
@@ -53,7 +63,7 @@ struct Opening {
 }
 
 impl Opening {
-    /// Answers the call for a thread in the sandbox. `None` if it can do no harm, and is to be made as it is.
+    /// Returns the status that the caller gets, or `None` if the real function is to run.
     ///
     /// # Safety
     /// The fields must be the arguments of a call of `NtCreateFile`.
@@ -71,12 +81,14 @@ impl Opening {
             if path.starts_with(r"\??\pipe\") {
                 return (!has_real_sockets() && !serves_a_window()).then_some(STATUS_ACCESS_DENIED);
             }
-            // A device, such as the console or a socket, may be opened. What is written to it is dropped later.
+            // A device, such as the console or a socket, may be opened, since `may_write` checks each write later. A
+            // file's path is like `\??\c:\save.ron`, whereas a device's has no further backslash, or has a `#`.
             let is_on_a_drive =
                 path.strip_prefix(r"\??\").is_some_and(|rest| rest.contains('\\') && !rest.contains('#'));
             if (*self.target).RootDirectory.is_null() && !is_on_a_drive && !path.starts_with(r"\device\harddisk") {
                 return None;
             }
+            // The hooks must let through the calls that make the scratch file.
             set_sandboxed(false);
             let status = self.open_harmlessly();
             set_sandboxed(true);
@@ -84,6 +96,8 @@ impl Opening {
         }
     }
 
+    /// Gives the caller a handle through which the real file cannot be changed. A status of 0 or more is success.
+    ///
     /// # Safety
     /// As for `answer`.
     unsafe fn open_harmlessly(&self) -> NTSTATUS {
@@ -94,14 +108,15 @@ impl Opening {
             let open = |access: u32, options: u32| {
                 NtOpenFile(self.handle, access, self.target, self.outcome, SHARE_ALL, options)
             };
-            // A file is opened like this to be renamed or deleted. If it is missing, the replay itself may have "made"
-            // it.
+            // A file that is opened to be renamed or deleted is opened without the rights to do so. If it is missing,
+            // the replay may believe that it has created it, so it gets a scratch file.
             let is_managed = self.access & WRITING == 0 && self.disposition == FILE_OPEN;
             if is_managed
                 && open(self.access & !MANAGING | FILE_READ_ATTRIBUTES, self.options & !FILE_DELETE_ON_CLOSE) >= 0
             {
                 return 0;
             }
+            // If the caller can read the file's present contents, the scratch file starts as a copy of them.
             let mut real = None;
             if !is_managed && self.access & READING != 0 && [FILE_OPEN, FILE_OPEN_IF].contains(&self.disposition) {
                 match open(FILE_GENERIC_READ, FILE_NON_DIRECTORY_FILE | FILE_SYNCHRONOUS_IO_NONALERT) {
@@ -114,7 +129,7 @@ impl Opening {
                 self.outcome.write(IO_STATUS_BLOCK { Information: CREATED, ..IO_STATUS_BLOCK::default() });
             }
             let Ok(scratch) = scratch_copy_of(real) else { return STATUS_ACCESS_DENIED };
-            // A handle that lacks this one right always writes at the end.
+            // A handle without `FILE_WRITE_DATA` always writes at the end, as a caller that appends expects.
             let only_appends = self.access & WRITING == FILE_APPEND_DATA;
             let rights = (FILE_GENERIC_READ | FILE_GENERIC_WRITE) & !if only_appends { FILE_WRITE_DATA } else { 0 };
             let process = GetCurrentProcess();
@@ -124,8 +139,8 @@ impl Opening {
     }
 }
 
-/// Makes a scratch file. Its name comes from the clock, since a random one would use up some of the game's random
-/// numbers.
+/// Makes a scratch file with the contents of `real`, if any. Its name comes from the clock, since a random one would
+/// use up some of the game's random numbers.
 fn scratch_copy_of(real: Option<File>) -> io::Result<File> {
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
     let name = format!("{SCRATCH}{}-{:?}-{now}", std::process::id(), std::thread::current().id());
@@ -150,7 +165,8 @@ fn is_scratch(file: HANDLE) -> bool {
     is_told && path.get(..answer[0] as usize / 2).is_some_and(|path| String::from_utf16_lossy(path).contains(SCRATCH))
 }
 
-/// Whether a write to this handle is made for real. The live game may have opened it.
+/// Whether a write to this handle really happens. In the sandbox it mostly does not, as the handle may be the live
+/// game's.
 fn may_write(file: HANDLE) -> bool {
     // SAFETY: any handle may be asked about.
     let is_on_disk = || unsafe { GetFileType(file) == FILE_TYPE_DISK };
@@ -171,7 +187,11 @@ unsafe fn pretend(outcome: *mut IO_STATUS_BLOCK, bytes_written: u32) -> NTSTATUS
     0
 }
 
+/// The hooks. In `stand_ins!`, `name(arguments) -> Type where condition => result;` hooks the function `name`: if the
+/// condition holds, or there is none, the call returns `result`, and otherwise the original function runs. `|real|`
+/// names that original, and arguments that are only passed on are `usize`s.
 pub fn stand_ins() -> Vec<StandIn> {
+    /// The requests of `NtSetInformationFile` that set attributes, rename, link or delete.
     const IGNORED: [i32; 7] = [
         FileBasicInformation,
         FileRenameInformation,

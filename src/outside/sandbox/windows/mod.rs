@@ -1,6 +1,10 @@
-//! The sandbox that keeps a replay from changing files or using the network, on Windows. Every library reaches the
-//! kernel through a few functions of `ntdll`, and the network through `ws2_32`. Stand-ins of ours take their place. On
-//! a thread outside the sandbox, they only pass the call on.
+//! The sandbox on Windows. A replay runs recorded game code again, and must not repeat its effects on files, the
+//! network, other processes or the registry. Every library reaches the kernel through a few functions of `ntdll`, and
+//! the network through `ws2_32`, so those are replaced with hooks ("stand-ins"), which act only on sandboxed threads.
+//!
+//! In `stand_ins!`, `name(arguments) -> Type where condition => result;` hooks the function `name`: if the condition
+//! holds, or there is none, the call returns `result`, and otherwise the original function runs. A leading `where`
+//! applies to every entry, and `|real|` names the original.
 
 #![expect(unsafe_code, reason = "it stands in for functions of the system")]
 
@@ -18,11 +22,11 @@ use crate::outside::imports::{self, StandIn};
 use crate::stand_ins;
 use crate::windows::Module;
 
-/// The key of the thread-local word that says whether a thread is in the sandbox. Rust's own thread-locals may
-/// allocate, and the threads of other libraries ask too.
+/// The index of the thread-local slot that says whether a thread is in the sandbox. The hooks also run on other
+/// libraries' threads, and cannot use Rust's thread-locals, which may allocate.
 static KEY: OnceLock<u32> = OnceLock::new();
 
-/// Puts this thread in the sandbox, for good.
+/// Puts this thread in the sandbox permanently. The first call installs the hooks.
 pub fn enter() -> io::Result<()> {
     static REDIRECTED: OnceLock<Result<(), String>> = OnceLock::new();
     let redirect = || {
@@ -48,9 +52,9 @@ fn set_sandboxed(is_inside: bool) {
     }
 }
 
-/// Whether this thread is in the sandbox, as it is if the thread that started it was.
+/// Whether this thread is in the sandbox. New threads inherit that from their creator.
 pub fn is_sandboxed() -> bool {
-    // SAFETY: the key is ours. To read it clears the thread's last error, so that is put back.
+    // SAFETY: the key is ours. Reading it clears the thread's last error, so that is put back.
     KEY.get().is_some_and(|key| unsafe {
         let error = GetLastError();
         let word = TlsGetValue(*key);
@@ -74,7 +78,7 @@ unsafe extern "system" fn start_sandboxed(boxed: usize) -> u32 {
     }
 }
 
-/// Has new threads inherit the sandbox.
+/// The hooks that make new threads inherit the sandbox.
 fn on_threads() -> Vec<StandIn> {
     stand_ins! { |real|
         NtCreateThreadEx(thread: usize, access: u32, attributes: usize, process: usize, start: ThreadStart,
@@ -93,7 +97,7 @@ fn on_threads() -> Vec<StandIn> {
     }
 }
 
-/// Keeps other processes out of reach, and the registry as it is.
+/// The hooks that refuse to start or end another process, and ignore changes to the registry.
 fn on_processes_and_the_registry() -> Vec<StandIn> {
     #[link(name = "ntdll")]
     unsafe extern "system" {
@@ -114,7 +118,8 @@ fn on_processes_and_the_registry() -> Vec<StandIn> {
     }
 }
 
-/// From now on, game code that ends the process from a replay is reported as a failure.
+/// From now on, game code that exits the process in a replay prints an error and exits with status 1. The code around a
+/// replay's window (`serves_a_window`) may still quit normally.
 pub fn report_exits() {
     static REDIRECTED: Once = Once::new();
     REDIRECTED.call_once(|| {

@@ -1,5 +1,6 @@
-//! Keeps a thread in the sandbox off the network, with stand-ins for the functions of Winsock. What a replay sends is
-//! dropped, and it receives nothing, since whatever has arrived is the live game's.
+//! Keeps a replay off the network, on Windows, by hooking Winsock. A replay runs recorded game code again on a
+//! sandboxed thread, and must not send the game's packets a second time. So what it sends is dropped, and it receives
+//! nothing, since whatever has arrived belongs to the live game.
 
 use windows_sys::Win32::Foundation::SetLastError;
 
@@ -17,6 +18,7 @@ struct Piece {
     bytes: usize,
 }
 
+/// Fails as Winsock does, by setting the thread's last error and returning -1.
 fn fail(error: u32) -> i32 {
     // SAFETY: it has no requirements.
     unsafe { SetLastError(error) };
@@ -37,6 +39,8 @@ unsafe fn drop_message(pieces: *const Piece, count: u32, sent: *mut u32) -> i32 
     0
 }
 
+/// The hooks. In `stand_ins!`, `name(arguments) -> Type => result;` makes the function `name` return `result` while the
+/// leading `where` condition holds. On other threads the original function runs.
 pub fn stand_ins() -> Vec<StandIn> {
     stand_ins! {
         where is_sandboxed();
