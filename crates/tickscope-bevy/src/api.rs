@@ -1,4 +1,6 @@
-//! The functions that a game calls.
+//! The functions that a game calls. `wrap` is the entry point: it reads the environment variable `TICKSCOPE`, and makes
+//! this process the ordinary game, the game being recorded, a command such as `check`, or one of the windowless replays
+//! that such a command starts.
 
 use bevy_app::{PluginGroup, PluginGroupBuilder};
 use serde::Serialize;
@@ -24,6 +26,8 @@ pub fn wrap(group: impl PluginGroup) -> PluginGroupBuilder {
         return hosts::serve(group, ticket);
     }
     let fail = |error: engine_api::Error| cli::fail(&error);
+    // This thread is in the replay sandbox unless it records, so the command runs on one that may write files. `Ok` is
+    // the plugin group to go on with. `Err` is the status to exit with, which is 0 if the command went well.
     let outcome = startup::unrestricted(move || {
         variable::command(
             &command,

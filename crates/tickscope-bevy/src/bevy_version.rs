@@ -20,11 +20,12 @@ pub const DEVICE_CRATES: [&str; 3] = ["bevy_winit", "bevy_gilrs", "bevy_audio"];
 /// The components that mark an entity as something that is drawn.
 pub const DRAWN: [&str; 5] = ["VisibilityClass", "Sprite", "Text2d", "Mesh2d", "Mesh3d"];
 
+/// Whether `name`, such as `bevy_ecs`, is one of Bevy's own crates.
 pub fn has_crate(name: &str) -> bool {
     name.strip_prefix("bevy_").is_some_and(|rest| CRATES.split_whitespace().any(|known| known == rest))
 }
 
-/// Whose a system is, and whether it needs special handling.
+/// Who a system belongs to, and whether recording or replaying must treat it specially.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum SystemRole {
     /// A system from a crate of the user's workspace.
@@ -63,7 +64,7 @@ impl SystemRole {
         }
     }
 
-    /// Whether such a system runs only in live play.
+    /// Whether such a system drives a gamepad, a window or a loudspeaker, and so runs only in live play.
     pub fn needs_a_device(self) -> bool {
         matches!(self, Self::Pads | Self::Window | Self::Audio)
     }

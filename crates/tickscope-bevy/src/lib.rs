@@ -8,7 +8,7 @@
 //! Then play with `TICKSCOPE="record run.ron"`, and get the report with `TICKSCOPE="check run.ron"`. The manual is
 //! `docs/bevy.md`.
 
-// Each module uses only those above it.
+// Each module uses only those above it. On the web all are left out but `web`, whose functions do nothing special.
 #[cfg(not(target_family = "wasm"))]
 mod bevy_version;
 #[cfg(not(target_family = "wasm"))]

@@ -1,8 +1,10 @@
-//! Tells the crates of the user's workspace from the libraries that they depend on.
+//! Tells the crates of the user's workspace from the libraries that they depend on, so that a report blames the game's
+//! own systems and not those of, say, a physics plugin.
 //!
-//! A program holds the path of each source file that can panic or write a component. Cargo gives the compiler relative
-//! paths for the workspace's own files, and whole ones for all others. So the program itself says which crates are
-//! libraries, wherever it is run from and with no Cargo at hand.
+//! An executable holds the path of each source file that can panic or write a component. Cargo gives the compiler
+//! relative paths for the workspace's files, and absolute ones for all others. So this searches the running executable
+//! for absolute paths, such as `/home/u/.cargo/registry/src/index/avian2d-0.4.0/src/lib.rs`, and needs no Cargo at
+//! hand.
 
 use std::ffi::OsStr;
 use std::fs::File;
@@ -16,9 +18,9 @@ use crate::bevy_version;
 
 static LIBRARIES: LazyLock<FxHashSet<String>> = LazyLock::new(|| {
     let mut names = read_from(&this_program()).unwrap_or_default();
-    // A game may share its name with a crate that it depends on in a roundabout way.
-    if let Some(own) = std::env::current_exe().ok().as_deref().and_then(Path::file_stem) {
-        names.remove(&crate_name(own));
+    // A game may share its name with one of its indirect dependencies.
+    if let Some(program) = std::env::current_exe().ok().as_deref().and_then(Path::file_stem) {
+        names.remove(&crate_name(program));
     }
     names
 });
@@ -28,6 +30,7 @@ pub fn this_program() -> PathBuf {
     if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe().unwrap_or_default() }
 }
 
+/// Whether the crate `name` is a library, and so outside the user's workspace.
 pub fn has_crate(name: &str) -> bool {
     LIBRARIES.contains(name)
 }
@@ -54,7 +57,7 @@ fn read_from(program: &Path) -> Option<FxHashSet<String>> {
     Some(names)
 }
 
-/// The paths of source files among a program's constants. Each stands between two zero bytes.
+/// The paths of source files among a program's constants, without their `.rs`. Each lies between two zero bytes.
 fn source_files(constants: &[u8]) -> impl Iterator<Item = &str> {
     memchr::memmem::find_iter(constants, b".rs\0").filter_map(|end| {
         let start = memchr::memrchr(0, &constants[..end]).map_or(0, |zero| zero + 1);
@@ -62,8 +65,8 @@ fn source_files(constants: &[u8]) -> impl Iterator<Item = &str> {
     })
 }
 
-/// The same for Windows, where nothing marks the start of a path. There, the constants also hold each path's address, followed by
-/// its length. They are loaded at `address`.
+/// The same for Windows, where nothing marks the start of a path. Instead this looks for a `&str` that points to one,
+/// which is an address followed by a length. The constants are loaded at `address`.
 fn source_files_by_reference(constants: &[u8], address: u64) -> impl Iterator<Item = &str> {
     constants.as_chunks().0.array_windows().filter_map(move |[start, length]| {
         let start = usize::try_from(u64::from_le_bytes(*start).checked_sub(address)?).ok()?;

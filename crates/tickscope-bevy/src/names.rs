@@ -14,8 +14,8 @@ pub fn crate_of(name: &str) -> &str {
 
 /// Whether `name` belongs to Bevy or to the standard library.
 pub fn belongs_to_bevy(name: &str) -> bool {
-    let own = crate_of(name);
-    bevy_version::has_crate(own) || ["core", "alloc", "std", "tickscope_bevy"].contains(&own)
+    let crate_name = crate_of(name);
+    bevy_version::has_crate(crate_name) || ["core", "alloc", "std", "tickscope_bevy"].contains(&crate_name)
 }
 
 /// Whether `name` belongs to a crate of the user's workspace.

@@ -1,8 +1,9 @@
-//! The messages between the process that was given a command (`replaying`) and a replay process that it controls
-//! (`hosts/replay.rs`), and the local socket that carries them. Both ends are the same program. A message is its length
-//! in four bytes, followed by its postcard encoding.
+//! The messages between the process that was given a command such as `check` (`replaying`) and a windowless copy of the
+//! game that it controls (`hosts/replay.rs`), and the local socket that carries them. Both ends are the same program. A
+//! message is its length in four bytes, followed by its postcard encoding.
 //!
-//! An *actor* is an entity, a resource or a system. Times are in *flicks*, of which a second has 705,600,000.
+//! An `Actor` names an entity, a resource or a system. `Flicks` is an integer time, with 705,600,000 to a second. `ask`
+//! is the function by which a game reads a save or a clock; a replay gets the recorded *answers* instead.
 
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, Write};
@@ -23,7 +24,8 @@ use crate::recording::{Checksum, ChecksumsOf, InputMessage, ScheduleOrder};
 
 const TICKET_VARIABLE: &str = "TICKSCOPE_REPLAY";
 
-/// As the first name of a `Declare`, this says that every `GlobalTransform` is up to date when the second system runs.
+/// Takes the place of the first system's name in a `Declare`, to ask that every `GlobalTransform` be up to date when
+/// the second system runs.
 pub const FRESH_TRANSFORMS: &str = "GlobalTransform";
 
 /// What a replay process is told as it starts, through an environment variable.
@@ -92,9 +94,9 @@ pub enum ReplayRequest {
     Orders(Vec<ScheduleOrder>),
     /// Gives recorded answers for `ask`. There is no reply.
     Answers(Vec<Answer>),
-    /// Says which entities to watch. There is no reply.
+    /// Says which entities to watch, which in a large game are only a sample. There is no reply.
     Focus(Focus),
-    /// Has the replay learn, from the frames that follow, which systems the game needs. There is no reply.
+    /// Starts learning, from the frames that follow, which of Bevy's systems the game needs. There is no reply.
     Learn,
     /// Asks what it has learned. The reply is a `ReplayPlan`.
     Plan,
@@ -104,31 +106,34 @@ pub enum ReplayRequest {
     Frame(FrameRequest),
     /// Asks where the watched entities are. The reply is a `Vec<Placed>`.
     Positions,
-    /// Asks for the editor's picture. The reply is a [`PictureReply`].
+    /// Asks for the sprites and meshes that the editor's viewport draws, less the `known` images and meshes. The reply
+    /// is a [`PictureReply`].
     Picture { known: FxHashSet<ArtKey> },
     /// Asks for the tree of entities. The reply is an `FxHashMap` from each one's id to its parent and its `Ownership`.
     Relations,
-    /// Has a replay that draws do so. The reply is an `Option<Screenshot>`.
+    /// Renders the game, if this replay has a real GPU. The reply is an `Option<Screenshot>`.
     Draw,
     /// Asks what has changed since the last such request. The reply is a [`StateChanges`].
     States,
-    /// Asks for the systems and their order. The reply is a `Description`, whose `waived` takes long to fill in.
+    /// Asks for the systems and their order. The reply is a `Description`. `with_waivers` adds the pairs that are
+    /// marked `ambiguous_with`, which is slow.
     Describe { with_waivers: bool },
-    /// Asks for the public set of the system at this index. The reply is an `Option<String>`.
+    /// Asks for a system set by which a game can order against this library system. The reply is an `Option<String>`.
     PublicSet(usize),
     /// Forks the replay. The copy gets a new connection with this token. The reply is the copy's process id, or `None`
     /// if the process cannot be forked.
     Fork(u64),
-    /// Copies or restores a snapshot. The reply is a `bool`, which says whether that could be done.
+    /// Copies or restores a snapshot of the game's memory, as Windows does in place of a fork. The reply is a `bool`,
+    /// which says whether that could be done.
     Snapshots(SnapshotRequest),
 }
 
 /// A lasting change to a replay, which is made between two frames.
 #[derive(Serialize, Deserialize)]
 pub enum ReplayEdit {
-    /// Has it leave out the systems that a plan finds unneeded.
+    /// Skips the systems that the plan finds unneeded.
     Follow(ReplayPlan),
-    /// Has the first system run before the second.
+    /// Runs the first system before the second, as `.before` would.
     Declare([Name; 2]),
     /// Sets a field of an entity or a resource.
     Set { owner: EntityId, path: Name, value: Value },
@@ -138,7 +143,7 @@ pub enum ReplayEdit {
     Reseed(u64),
 }
 
-/// Names one of the states of the game that a process keeps. It starts with the default one.
+/// Identifies one of the snapshots of the game that a process keeps on Windows. A new process runs number 0.
 pub type SnapshotId = u64;
 
 #[derive(Serialize, Deserialize)]
@@ -153,7 +158,7 @@ pub struct SnapshotRequest {
 /// The states that have changed, and the entities that have been despawned.
 pub type StateChanges = (Vec<(Actor, Value)>, Vec<EntityId>);
 
-/// A picture, and the key of all the art that it uses, with the contents of what was not known.
+/// A picture, and a key for each image and mesh that it uses, with the contents of those that were not known.
 pub type PictureReply = (Picture, Vec<(ArtKey, Option<Art>)>);
 
 /// What the game's window would show.
@@ -202,7 +207,7 @@ pub struct FrameRequest {
     pub sums_of: Option<ChecksumsOf>,
     /// Whether to time each system.
     pub wants_costs: bool,
-    /// A hash of this frame and of all that led up to it.
+    /// A hash of this frame and of all that led up to it, by which images and rendered frames are cached.
     pub stamp: u64,
 }
 
@@ -214,9 +219,9 @@ pub struct FrameReply {
     pub positions: Vec<Placed>,
     /// If the frame failed: the message, the place in the code, and the system that was running.
     pub failure: Option<(String, Option<Place>, Option<Actor>)>,
-    /// The source location of each `Line` that this process has not sent before.
+    /// The file and line behind each `Line` number in the trace that this process has not sent before.
     pub places: Vec<(Line, Place)>,
-    /// What a `Change::Inspect` has found.
+    /// The statements that wrote a field, if a `Change::Inspect` asked for them.
     pub inspection_result: Option<tickscope::engine_api::InspectionResult>,
     pub sums: Vec<Checksum>,
     /// Whether the game has sent `AppExit`, in this frame or before.

@@ -1,5 +1,5 @@
-//! What the crate is on the web, where there is no command to obey and no process to replay in. The game's calls stay,
-//! and do what they do in live play.
+//! Replaces `api.rs` on the web, where there is no `TICKSCOPE` variable and no process to replay in. A game can keep
+//! its calls to this crate: it just plays as usual, and nothing is recorded.
 
 use bevy_app::{PluginGroup, PluginGroupBuilder};
 

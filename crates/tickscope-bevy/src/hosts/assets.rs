@@ -114,8 +114,8 @@ impl Plugin for GiveReaders {
 impl Plugin for FindFolders {
     fn build(&self, app: &mut App) {
         for settings in app.get_added_plugins::<AssetPlugin>() {
-            for (files, folder) in self.0.iter().zip([&settings.file_path, &settings.processed_file_path]) {
-                files.0.get_or_init(|| FileAssetReader::get_base_path().join(folder));
+            for (reader, folder) in self.0.iter().zip([&settings.file_path, &settings.processed_file_path]) {
+                reader.0.get_or_init(|| FileAssetReader::get_base_path().join(folder));
             }
         }
     }
@@ -126,6 +126,6 @@ pub fn read_at_once(group: PluginGroupBuilder) -> PluginGroupBuilder {
     if !group.enabled::<AssetPlugin>() {
         return group;
     }
-    let files = <[FolderReader; 2]>::default();
-    group.add_before::<AssetPlugin>(GiveReaders(files.clone())).add_after::<AssetPlugin>(FindFolders(files))
+    let readers = <[FolderReader; 2]>::default();
+    group.add_before::<AssetPlugin>(GiveReaders(readers.clone())).add_after::<AssetPlugin>(FindFolders(readers))
 }

@@ -1,5 +1,6 @@
-//! The setup that a recorded game and a replay share. It replaces the app's main schedule with one that calls the
-//! *host*, which is `live.rs` or `replay.rs`. The host then runs the game's frame itself.
+//! The setup that a recorded game and a replay share. Both need control before and after each frame, so this replaces
+//! the app's main schedule with one that calls the *host*, which is `live.rs` or `replay.rs`. The host then runs the
+//! real main schedule through `Instrumentation`, which wraps and observes every system.
 
 use bevy_app::{App, Main, Plugin, PluginGroupBuilder};
 use bevy_ecs::prelude::*;
@@ -50,19 +51,21 @@ pub fn take_over(
     drive: impl FnMut(&mut World, &mut Instrumentation) + Send + Sync + 'static,
 ) -> PluginGroupBuilder {
     instrumentation::seed_this_thread(seed);
+    // This pool runs tasks only when the host says so, which makes assets arrive in the same frame in every run.
     bevy_tasks::IoTaskPool::get_or_init(tasks::idle_pool);
     #[cfg(feature = "assets")]
     let group = super::assets::read_at_once(group);
     group.add(Driver { seed, drive: Mutex::new(Some(Box::new(drive))) })
 }
 
-/// The start of the next frame, whose number is `frame`, in the form by which answers to `ask` are looked up.
+/// The game time and number of the frame that is about to run. What the game reads from outside through `ask` is
+/// recorded under this key.
 pub fn frame_start(world: &World, frame: u64) -> FrameStart {
     let game_time = world.get_resource::<Time<Virtual>>().map(Time::elapsed).unwrap_or_default();
     FrameStart { ticks: game_time.as_nanos() as i64, frame }
 }
 
-/// The seed for the random numbers of the tasks that run before the frame which begins at `start`.
+/// The seed for the random numbers of the async tasks that run before the frame which begins at `start`.
 pub fn seed_for_tasks(seed: u64, start: FrameStart) -> u64 {
     mix(!seed, start.frame)
 }

@@ -1,5 +1,6 @@
-//! Lets an attached editor follow, pause and step a live Bevy game. `live.rs` calls this before and after each frame.
-//! The editor never reads the live world: all that it shows is a replay of the recording so far.
+//! Lets tickscope's editor, which is another process, attach to a Bevy game while it is recorded, and follow, pause and
+//! step it. `live.rs` calls this before and after each frame. The editor never reads the live world: a debugger thread
+//! in this process is sent each frame's dt and input, and shows it a replay of the recording so far.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
@@ -20,7 +21,8 @@ pub struct EditorLink {
     recording: Arc<RwLock<BevyRecording>>,
     /// The game's end of the channels to the debugger, while an editor is attached.
     link: Option<GameEnd>,
-    /// How many of the editor's pauses have ended. The game is paused while the editor's count of pauses differs.
+    /// How many of the editor's pauses have ended. `gate.holds` counts those that have begun, so the game is paused
+    /// while the two differ.
     released: u64,
 }
 
@@ -39,6 +41,7 @@ impl EditorLink {
         }
         let mut has_waited = false;
         while let Some(link) = &self.link {
+            // The flag is set first, so that the debugger never takes the game for paused while a frame still starts.
             link.gate.in_frame.store(true, SeqCst);
             let is_paused = link.gate.holds.load(SeqCst) != self.released;
             link.gate.in_frame.store(!is_paused, SeqCst);
@@ -74,10 +77,10 @@ impl EditorLink {
         let Some(link) = &self.link else { return };
         let recording = self.recording.read();
         let Some(frame) = recording.frame(recording.last()) else { return };
-        let ticks = replaying::events_of(recording.last(), frame).map(FromGame::Edit);
-        for tick in ticks.chain([FromGame::Frame(frame.dt_in_flicks(), None)]) {
+        let input = replaying::events_of(recording.last(), frame).map(FromGame::Edit);
+        for message in input.chain([FromGame::Frame(frame.dt_in_flicks(), None)]) {
             // An editor that has gone is noticed before the next frame.
-            let _ = link.ticks.send(tick);
+            let _ = link.ticks.send(message);
         }
         link.gate.in_frame.store(false, SeqCst);
     }

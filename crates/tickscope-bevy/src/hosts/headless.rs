@@ -10,7 +10,7 @@ pub fn without<P: Plugin>(group: PluginGroupBuilder) -> PluginGroupBuilder {
     if group.contains::<P>() { group.disable::<P>() } else { group }
 }
 
-/// Returns `group` without the plugins that need a device. With a `renderer`, it keeps a real GPU.
+/// Returns `group` without the plugins that need a device. With a `renderer`, as under `play`, it keeps a real GPU.
 #[cfg_attr(not(feature = "window"), expect(unused_variables, reason = "only a window has a renderer"))]
 pub fn strip(group: PluginGroupBuilder, renderer: Option<&Renderer>) -> PluginGroupBuilder {
     // This plugin starts a thread, which every copy of the replay would have too.
@@ -25,7 +25,7 @@ pub fn strip(group: PluginGroupBuilder, renderer: Option<&Renderer>) -> PluginGr
     group
 }
 
-/// If a replay must not have this system, the Cargo feature of this crate that would have removed it.
+/// If `system` needs a device and should have been stripped, the Cargo feature of this crate that the game lacks.
 pub fn feature_for(system: &str) -> Option<&'static str> {
     match crate::names::crate_of(system) {
         "bevy_winit" => Some("window"),

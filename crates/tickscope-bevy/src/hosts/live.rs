@@ -1,6 +1,8 @@
 //! Runs the frames of a game under `TICKSCOPE="record FILE"`. `wrap` installs this. The game plays as usual, and each
-//! frame's dt, input and checksums are appended to the recording. An editor can attach meanwhile. The *probe*, which is
-//! called around each system, captures the input and makes the checksums.
+//! frame's dt and input are appended to the recording, with checksums by which a replay can tell that it still matches.
+//! So are the *answers*, which are what the game read from outside through `ask`. An editor can attach meanwhile.
+//!
+//! The *probe*, which is called around each system, captures the input and makes the checksums.
 
 use std::hash::{BuildHasher, RandomState};
 use std::panic::{self, AssertUnwindSafe};
@@ -27,7 +29,8 @@ const CHECKSUM_SHARE: f64 = 0.03;
 /// The most seconds that can be saved up for checksums. It is enough for the frames in which a level is spawned.
 const MOST_ALLOWANCE: f64 = 0.01;
 
-/// A replay can only add archetypes, so a live game starts with this many spare, for those that only a replay has.
+/// Archetype ids affect query order, so a replay pads its archetypes to the recorded count. It cannot remove any, so a
+/// live game starts with this many spare, for those that only a replay has.
 const SPARE_ARCHETYPES: usize = 8;
 
 struct LiveRecorder {
@@ -46,7 +49,7 @@ struct LiveRecorder {
     tasks: LiveTasks,
     /// How many archetypes the world had after the last frame.
     archetypes: usize,
-    /// It is made in the first frame.
+    /// The thread that runs async tasks for a system that blocks on one. It is made in the first frame.
     watcher: Option<Watcher>,
 }
 
@@ -106,6 +109,7 @@ impl LiveRecorder {
         let asking = Asking::live();
         instrumentation.probe().systems.is_live = true;
         instrumentation.wrap_new_systems(world);
+        // The count is 0 only in the first frame.
         if self.archetypes == 0 {
             ArchetypeFiller::default().fill_up_to(world, world.archetypes().len() + SPARE_ARCHETYPES);
         }
@@ -123,7 +127,7 @@ impl LiveRecorder {
         let outcome = watcher.during(|| panic::catch_unwind(AssertUnwindSafe(|| instrumentation.run_frame(world))));
         answers.extend(asking.finish(&mut self.answers, start));
         let mut probe = instrumentation.probe();
-        // What the game itself has sent is discarded, since it sends that again in a replay.
+        // Input that the game itself has sent is read and discarded, since it sends that again in a replay.
         probe.capture.messages(world);
         let FrameObservation { sums, checksum_time, input_of_this_frame, input_of_the_next, .. } =
             std::mem::take(&mut probe.observation);
@@ -136,7 +140,7 @@ impl LiveRecorder {
         let dt = world.get_resource::<Time<Real>>().map(Time::delta).unwrap_or_default();
         self.allowance =
             (self.allowance + CHECKSUM_SHARE * dt.as_secs_f64() - checksum_time.as_secs_f64()).min(MOST_ALLOWANCE);
-        let sums = sums_of.filter(|_| outcome.is_ok()).map(|own| own.encode(&sums)).unwrap_or_default();
+        let sums = sums_of.filter(|_| outcome.is_ok()).map(|format| format.encode(&sums)).unwrap_or_default();
         let mut orders = std::mem::take(&mut probe.systems.new_orders);
         let frame = RecordedFrame { nanoseconds: dt.as_nanos() as u64, input, sums };
         self.writer.add(&orders, &answers, &frame);

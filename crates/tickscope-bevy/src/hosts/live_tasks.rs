@@ -1,6 +1,6 @@
-//! Runs the tasks of the `IoTaskPool` between the frames of a live game, which waits for them, so that each asset
-//! arrives in the same frame as it does in a replay. A task that takes long and reads no asset, such as a download, is
-//! left to finish in the background.
+//! Runs the tasks of the `IoTaskPool` between the frames of a game that is being recorded. The game waits for them, so
+//! that each asset arrives in the same frame as it does in a replay. A task that takes long and reads no asset, such as
+//! a download, is left to finish in the background.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -21,7 +21,7 @@ pub static ASSETS_CLOSED: AtomicU64 = AtomicU64::new(0);
 
 #[derive(Default)]
 pub struct LiveTasks {
-    /// What `ask` has answered in tasks, and is not yet in the recording.
+    /// What tasks have read from outside the game through `ask`, and is not yet in the recording.
     answers: Arc<Mutex<Vec<Answer>>>,
 }
 
@@ -31,6 +31,7 @@ impl LiveTasks {
     pub fn run(&self, seed: u64, start: FrameStart) -> Vec<Answer> {
         /// As much as a main thread has, since a loader may need that.
         const STACK_BYTES: usize = 8 << 20;
+        // Nothing is sent on this channel. It disconnects when the thread ends.
         let (alive, ended) = mpsc::channel::<()>();
         let answers = self.answers.clone();
         // If no thread can be had, the tasks wait for a later frame.
@@ -45,6 +46,7 @@ impl LiveTasks {
         loop {
             let before @ [opened, closed] = files();
             let is_running = ended.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout);
+            // The game goes on once the tasks are done, or no asset has been open during a whole `PATIENCE`.
             if !is_running || (opened == closed && files() == before) {
                 return std::mem::take(&mut self.answers.lock());
             }

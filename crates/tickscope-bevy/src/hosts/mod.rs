@@ -1,5 +1,6 @@
-//! The two ways in which a game's own process runs under `TICKSCOPE`: live while it is recorded, or as a replay that
-//! another process controls. `wrap` chooses between them.
+//! The two ways in which a game's own code runs under `TICKSCOPE`: live while it is recorded (`record`), or as a
+//! windowless replay that another process controls (`serve`). `wrap` chooses between them. A replay copies itself by
+//! `fork` on Linux and by `snapshots` on Windows; a `no_` file is the stub for builds that lack a module.
 
 #[cfg(feature = "assets")]
 mod assets;

@@ -20,10 +20,10 @@ use parking_lot::Mutex;
 use super::{headless, startup};
 use crate::protocol::Screenshot;
 
-/// A game's own handles are small numbers.
+/// The texture's handle. A game's own are small numbers, so this one is free.
 const HANDLE: ManualTextureViewHandle = ManualTextureViewHandle(u32::MAX);
 
-/// The texture that stands for the primary window, whose entity this has too.
+/// The primary window's entity, and the texture that is drawn in its place.
 #[derive(Resource)]
 struct WindowTexture(Entity, wgpu::Texture);
 
@@ -57,16 +57,16 @@ fn draw_into_the_texture(
         ManualTextureView::with_default_format(view.into(), UVec2::new(texture.width(), texture.height())),
     );
     for mut camera in &mut cameras {
-        if matches!(&camera.target, Some(NormalizedRenderTarget::Window(own)) if own.entity() == *window) {
+        if matches!(&camera.target, Some(NormalizedRenderTarget::Window(target)) if target.entity() == *window) {
             camera.target = Some(NormalizedRenderTarget::TextureView(HANDLE));
         }
     }
 }
 
 impl Renderer {
-    /// Has `group` render with a real GPU, for this renderer.
+    /// Changes `group` to render with a real GPU, and to hand its render app to this renderer.
     pub fn install(&self, group: PluginGroupBuilder) -> PluginGroupBuilder {
-        // The driver starts threads and keeps a cache of shaders, so it is set up outside the sandbox.
+        // The GPU driver starts threads and writes a shader cache, so it is set up outside the replay sandbox.
         let gpu = startup::unrestricted(|| {
             let settings = WgpuSettings::default();
             bevy_tasks::block_on(bevy_render::renderer::initialize_renderer(
@@ -84,7 +84,8 @@ impl Renderer {
         headless::without::<PipelinedRenderingPlugin>(group).set(plugin).add(self.clone())
     }
 
-    /// Lets the renderer take in a frame that nobody sees, since it goes by what has changed in each.
+    /// Updates the render world for a frame that is not shown, with the cameras off. Extraction relies on change
+    /// detection, so it must see every frame.
     pub fn skip(&self, world: &mut World) {
         let mut cameras = world.query::<(Entity, &Camera)>();
         let active: Vec<Entity> =

@@ -1,8 +1,9 @@
-//! Runs the game as a replay. `wrap` installs this when the process has a `ReplayTicket`. The game starts with no
-//! window, connects to the process that has started it, and serves that one's requests: to run a frame, report state,
-//! reorder systems or copy itself.
+//! Runs the game as a replay. `wrap` installs this when a command such as `check` has started the process, and so given
+//! it a `ReplayTicket`. The game starts with no window, connects to the command's process, and serves its requests: to
+//! run a frame with given dt and input, report state, reorder systems or copy itself.
 //!
-//! The *probe* is what is called around each system. It keeps the *mirror*, a copy of the game's state as plain values.
+//! The *probe* is called around each system, and traces what that writes. For this it keeps the *mirror*, a copy of the
+//! game's state as plain values. The *watcher* is a thread that notices a system that blocks or hangs.
 
 use std::io;
 use std::sync::Arc;
@@ -41,7 +42,8 @@ pub fn serve(group: PluginGroupBuilder, ticket: ReplayTicket) -> PluginGroupBuil
         examine_the_systems(&mut instrumentation.probe());
         let mut answers = Answers::default();
         startup::finish(&mut answers);
-        if let Ok(connection) = snapshots::unsaved(|| ticket.call().map(|own| Arc::new(Mutex::new(own)))) {
+        // On Windows all snapshots of the game share the connection, so restoring one must not roll it back.
+        if let Ok(connection) = snapshots::unsaved(|| ticket.call().map(|socket| Arc::new(Mutex::new(socket)))) {
             let watcher = Watcher::new(instrumentation.shared_probe(), Some(hang_limit(&ticket, connection.clone())));
             let mut server = ReplayServer {
                 world,
@@ -67,7 +69,7 @@ pub fn serve(group: PluginGroupBuilder, ticket: ReplayTicket) -> PluginGroupBuil
 fn examine_the_systems(probe: &mut SystemProbe) {
     let entries = &probe.systems.entries;
     probe.mirror.are_transforms_propagated = entries.iter().any(|entry| entry.facts.is_propagation());
-    if let Some(feature) = entries.iter().find_map(|own| headless::feature_for(&own.system.lock().name().as_string())) {
+    if let Some(feature) = entries.iter().find_map(|it| headless::feature_for(&it.system.lock().name().as_string())) {
         engine_api::warn(&format_args!(
             "turn on the feature `{feature}` of tickscope-bevy, and give `wrap` the group that has that plugin"
         ));
@@ -88,7 +90,8 @@ fn hang_limit(ticket: &ReplayTicket, connection: Arc<Mutex<Connection>>) -> Hang
     HangLimit { patience, give_up: Box::new(give_up) }
 }
 
-/// A type that Bevy knows only if it registers every type that derives `Reflect` by itself.
+/// Nothing registers this type, so if it is in the registry, this build of Bevy registers `Reflect` types
+/// automatically.
 #[derive(Reflect)]
 struct NeverRegistered;
 
@@ -99,7 +102,9 @@ struct ReplayServer<'a> {
     connection: Arc<Mutex<Connection>>,
     watcher: Watcher,
     injector: Injector,
+    /// Adds empty archetypes, so that archetype ids, and with them the order of queries, match the recording.
     filler: ArchetypeFiller,
+    /// What the recorded game read from outside through `ask`.
     answers: Answers,
     art: picture::ArtVersions,
     /// Present if this replay draws.
@@ -127,7 +132,7 @@ impl ReplayServer<'_> {
         let request = self.connection.lock().receive()?;
         match request {
             ReplayRequest::Orders(orders) => {
-                let orders = orders.into_iter().map(|own| (own.schedule, own.systems));
+                let orders = orders.into_iter().map(|order| (order.schedule, order.systems));
                 self.instrumentation.probe().systems.orders.extend(orders);
             }
             ReplayRequest::Answers(answers) => self.answers.foresee(&answers),
@@ -179,6 +184,7 @@ impl ReplayServer<'_> {
                 let other = ReplayTicket { token, ..ticket.clone() }.call()?;
                 self.watcher.stop();
                 match fork() {
+                    // This is the copy, which from now on serves the new connection.
                     Some(0) => *self.connection.lock() = other,
                     copy => self.reply(&copy)?,
                 }
@@ -190,7 +196,7 @@ impl ReplayServer<'_> {
     fn describe(&mut self, with_waivers: bool) -> Description {
         let waived = if with_waivers { self.instrumentation.waived_pairs(self.world) } else { <_>::default() };
         let types = self.world.get_resource::<AppTypeRegistry>();
-        let registers_types = types.is_some_and(|own| own.read().contains(std::any::TypeId::of::<NeverRegistered>()));
+        let registers_types = types.is_some_and(|it| it.read().contains(std::any::TypeId::of::<NeverRegistered>()));
         let probe = self.instrumentation.probe();
         let populations = probe.mirror.populations();
         Description { waived, registers_types, populations, ..probe.systems.describe(&probe.tracked) }
@@ -209,6 +215,7 @@ impl ReplayServer<'_> {
                 if first == FRESH_TRANSFORMS {
                     self.instrumentation.probe().systems.entries[later].gets_fresh_transforms = true;
                 } else {
+                    // `true` makes it act like `.before`, which also applies the first system's commands in between.
                     self.instrumentation.put_before(self.world, [index(&first)?, later], true);
                 }
             }
@@ -227,18 +234,19 @@ impl ReplayServer<'_> {
                     time.set_timestep(step);
                 }
             }
-            ReplayEdit::Reseed(salt) => self.make(&Change::Reseed(salt)),
+            ReplayEdit::Reseed(salt) => self.apply_change(&Change::Reseed(salt)),
         }
         Ok(())
     }
 
     /// Makes a change that applies before the frame starts. Those that apply during the frame are left to the probe.
-    fn make(&mut self, change: &Change) {
+    fn apply_change(&mut self, change: &Change) {
         match change {
             Change::Before(first, second) => {
                 if let [Some(first), Some(second)] =
                     [first, second].map(|id| self.instrumentation.probe().systems.with_id(*id))
                 {
+                    // `false` only swaps the two, as Bevy itself might have, with no sync point between them.
                     self.instrumentation.put_before(self.world, [first, second], false);
                 }
             }
@@ -274,7 +282,7 @@ impl ReplayServer<'_> {
             tasks::run_computing_tasks();
             self.instrumentation.wrap_new_systems(self.world);
             for change in &changes {
-                self.make(change);
+                self.apply_change(change);
             }
             self.world.insert_resource(TimeUpdateStrategy::ManualDuration(dt));
             let mut archetypes_after = 0;
@@ -315,11 +323,11 @@ impl ReplayServer<'_> {
         let failure = outcome.flatten().err().map(|error| (error.message().to_owned(), error.place().cloned()));
         let failure = failure.or(set_failed.then(|| ("a field cannot be set".into(), None)));
         let propagators = || systems.iter().filter(|entry| entry.facts.is_propagation());
-        let draws = matches!(level, TraceLevel::Drawing | TraceLevel::CallsAndDrawing)
-            || propagators().any(|own| level == TraceLevel::At(own.facts.actor.id));
+        let wants_positions = matches!(level, TraceLevel::Drawing | TraceLevel::CallsAndDrawing)
+            || propagators().any(|entry| level == TraceLevel::At(entry.facts.actor.id));
         FrameReply {
             calls: if set_failed { Vec::new() } else { calls },
-            positions: if draws && failure.is_none() { mirror.positions(self.world) } else { Vec::new() },
+            positions: if wants_positions && failure.is_none() { mirror.positions(self.world) } else { Vec::new() },
             failure: failure.map(|(message, place)| {
                 // Bevy puts a backtrace into the message of a system that fails.
                 let message = message.split("\n   ").next().unwrap_or_default().to_owned();
@@ -340,7 +348,7 @@ impl ReplayServer<'_> {
     }
 }
 
-/// Reads Bevy's clocks after a frame that has had so many fixed `steps`.
+/// Reads Bevy's clocks after a frame in which `steps` fixed steps ran.
 fn clocks_of(world: &World, steps: u32) -> BevyClocks {
     /// A game that wants no clamp sets `Duration::MAX`, which is too long to count in flicks.
     const MOST_SECONDS: f64 = 3600.0;

@@ -1,6 +1,7 @@
-//! Handles the game's startup, from before `main` to the first frame. A replay runs all of that again, and it is where
-//! games read their saves and create their files. So this file enters the sandbox, which discards writes, before
-//! `main`, and has `ask` recorded or replayed from then on.
+//! Handles the game's startup, from before `main` to the first frame. Every replay runs all of that again, and it is
+//! where games read their saves and create their files. So, unless the game is played live, this enters a sandbox that
+//! discards writes before `main` begins. It also has `ask`, by which a game reads from outside, recorded or replayed
+//! from then on.
 
 use std::cell::RefCell;
 use std::sync::mpsc::{self, Sender};
@@ -40,6 +41,7 @@ pub fn prepare() {
     static PREPARED: Once = Once::new();
     PREPARED.call_once(|| {
         let Some(command) = variable::text() else { return };
+        // With a ticket, this process is a replay. Without, it records, or runs a command that starts replays.
         let ticket = ReplayTicket::of_this_process();
         if ticket.as_ref().is_some_and(|ticket| !ticket.draws) {
             super::snapshots::prepare();
@@ -52,7 +54,7 @@ pub fn prepare() {
             ASKING.set(Some(Asking::live()));
             return;
         }
-        // Any other replay has nothing to do outside the sandbox.
+        // A command writes its results, and a GPU driver its cache. Other replays need no thread outside the sandbox.
         if ticket.is_none_or(|ticket| ticket.draws) {
             let (jobs, inbox) = mpsc::channel::<UnrestrictedJob>();
             std::thread::spawn(move || inbox.into_iter().for_each(|job| job()));
@@ -69,7 +71,7 @@ pub fn unrestricted<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static
     let Some(jobs) = UNRESTRICTED_THREAD.get() else { return work() };
     let (result, outcome) = mpsc::channel();
     let _ = jobs.send(Box::new(move || _ = result.send(work())));
-    // The thread has panicked, and has said why. This is the status that Rust gives a panic.
+    // If no result comes, the thread has panicked and printed why. 101 is the exit status of a Rust panic.
     outcome.recv().unwrap_or_else(|_| std::process::exit(101))
 }
 

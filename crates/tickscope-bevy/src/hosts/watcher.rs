@@ -1,9 +1,9 @@
-//! A thread that watches the game's thread during a frame, and steps in when that stops.
+//! A thread that watches the game's thread during a frame, and steps in when a system blocks or hangs.
 //!
-//! Tasks run only between frames, so a system that starts one and blocks on it, as physics engines do, would wait for
-//! ever. The watcher sees that the game's thread sleeps, and runs the tasks for it. If a replay still gets no further,
-//! the watcher names the system that hangs. It learns which system is running from the `SystemProbe`, which is told of
-//! the start and end of each.
+//! To be repeatable, async tasks run only between frames. So a system that starts one and blocks on it, as physics
+//! engines do, would wait for ever. The watcher sees that the game's thread sleeps, and runs the tasks for it. If a
+//! replay still gets no further, the watcher reports the system that hangs. It learns which system is running from the
+//! `SystemProbe`, which is told of the start and end of each.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -18,13 +18,13 @@ use crate::instrumentation::{SystemProbe, tasks};
 /// The game's thread must have slept this long before tasks of the `IoTaskPool` are run for it. Most waits are for
 /// something else, and an asset that loaded during one would come sooner than it does in other replays.
 const BEFORE_IO_TASKS: Duration = Duration::from_millis(100);
-/// Where the system does not say whether a thread sleeps, one that has been in a system for this long is taken to.
+/// Where the OS does not say whether a thread sleeps, this long in one Bevy system counts as sleeping.
 const TAKEN_FOR_ASLEEP: Duration = Duration::from_millis(20);
 
 /// What a replay does about a system that never returns.
 pub struct HangLimit {
     pub patience: Duration,
-    /// It is given the system, and ends the process.
+    /// Reports the system that hangs, and ends the process.
     pub give_up: Box<dyn Fn(Actor) + Send + Sync>,
 }
 
@@ -81,7 +81,7 @@ impl GameThread {
         Self(cfg!(target_os = "linux").then(|| std::fs::File::open("/proc/thread-self/stat").ok()).flatten())
     }
 
-    /// `None` where the system does not tell.
+    /// Returns `None` where the OS does not tell, which is everywhere but on Linux.
     fn is_asleep(&self) -> Option<bool> {
         use std::io::{Read, Seek};
         let mut file = self.0.as_ref()?;
@@ -98,8 +98,8 @@ impl WatcherState {
         const PERIOD_IN_A_REPLAY: Duration = Duration::from_millis(2);
         let period = if self.limit.is_some() { PERIOD_IN_A_REPLAY } else { BEFORE_IO_TASKS / 2 };
         let mut last_seen = None;
-        let mut moved = Instant::now();
-        let mut awake = Instant::now();
+        let mut last_progress = Instant::now();
+        let mut last_awake = Instant::now();
         while !self.is_stopped.load(Ordering::SeqCst) {
             if !self.is_in_frame.load(Ordering::SeqCst) {
                 thread::park();
@@ -110,23 +110,24 @@ impl WatcherState {
             // The game cannot leave its system while the probe is locked, so it goes on only once the tasks have run.
             let Some(mut probe) = self.probe.try_lock() else { continue };
             let position = (probe.frame, probe.observation.systems_run, probe.innermost);
+            // Only a system that was already running at the last look can be stuck.
             let Some(index) = probe.innermost.filter(|_| last_seen.replace(position) == Some(position)) else {
-                moved = Instant::now();
-                awake = moved;
+                last_progress = Instant::now();
+                last_awake = last_progress;
                 continue;
             };
-            if is_asleep.unwrap_or(moved.elapsed() > TAKEN_FOR_ASLEEP) {
+            if is_asleep.unwrap_or(last_progress.elapsed() > TAKEN_FOR_ASLEEP) {
                 if self.limit.is_some() {
                     probe.systems.entries[index].waits_for_tasks = true;
                     tasks::run_computing_tasks();
                 }
-                if awake.elapsed() > BEFORE_IO_TASKS {
+                if last_awake.elapsed() > BEFORE_IO_TASKS {
                     tasks::run_io_tasks();
                 }
             } else {
-                awake = Instant::now();
+                last_awake = Instant::now();
             }
-            if let Some(limit) = self.limit.as_ref().filter(|limit| moved.elapsed() > limit.patience) {
+            if let Some(limit) = self.limit.as_ref().filter(|limit| last_progress.elapsed() > limit.patience) {
                 (limit.give_up)(probe.systems.entries[index].facts.actor.clone());
             }
         }

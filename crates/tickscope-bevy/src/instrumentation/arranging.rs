@@ -1,5 +1,6 @@
-//! Computes the order of one schedule's systems, for the build pass in `schedules.rs`. A system is only an index here,
-//! so nothing in this file depends on Bevy.
+//! Computes the order of one schedule's systems. A replay must run them in the recorded order, and an experiment must
+//! swap two without breaking what the game has declared. The build pass in `schedules.rs` uses this for both. A system
+//! is only an index here, so nothing in this file depends on Bevy.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -7,19 +8,19 @@ use std::collections::BinaryHeap;
 /// A topological sort: for each of `edges`, the first system comes before the second. Where the edges leave a choice,
 /// the system with the lowest of `ranks` goes first.
 pub fn ranked(ranks: &[usize], edges: &[(usize, usize)]) -> Vec<usize> {
-    let (mut waits, mut followers) = (vec![0; ranks.len()], vec![Vec::new(); ranks.len()]);
+    let (mut unmet_edges, mut followers) = (vec![0; ranks.len()], vec![Vec::new(); ranks.len()]);
     for &(from, to) in edges {
-        waits[to] += 1;
+        unmet_edges[to] += 1;
         followers[from].push(to);
     }
     let entry = |node: usize| Reverse((ranks[node], node));
-    let mut ready: BinaryHeap<_> = (0..ranks.len()).filter(|node| waits[*node] == 0).map(entry).collect();
+    let mut ready: BinaryHeap<_> = (0..ranks.len()).filter(|node| unmet_edges[*node] == 0).map(entry).collect();
     let mut order = Vec::new();
     while let Some(Reverse((_, node))) = ready.pop() {
         order.push(node);
         for &next in &followers[node] {
-            waits[next] -= 1;
-            ready.extend((waits[next] == 0).then(|| entry(next)));
+            unmet_edges[next] -= 1;
+            ready.extend((unmet_edges[next] == 0).then(|| entry(next)));
         }
     }
     order
@@ -31,11 +32,9 @@ pub fn ranked(ranks: &[usize], edges: &[(usize, usize)]) -> Vec<usize> {
 /// A declaration that `second` comes before `first` is overridden. If the two are already in order and another system
 /// is declared to run between them, nothing moves.
 pub fn put_before(order: &mut Vec<usize>, [first, second]: [usize; 2], precedes: impl Fn(usize, usize) -> bool) {
-    let place = |node: usize| order.iter().position(|own| *own == node);
-    let Some((from, to)) = place(first).zip(place(second)).map(|(a, b)| (a.min(b), a.max(b))).filter(|(a, b)| a != b)
-    else {
-        return;
-    };
+    let place = |node: usize| order.iter().position(|other| *other == node);
+    let Some((a, b)) = place(first).zip(place(second)).filter(|(a, b)| a != b) else { return };
+    let (from, to) = (a.min(b), a.max(b));
     let earlier = order[from];
     let later = order[to];
     let between = &order[from + 1..to];

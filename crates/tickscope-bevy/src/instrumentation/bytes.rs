@@ -1,5 +1,6 @@
-//! Reads the bytes of a component that has no `Reflect`. They say nothing of its fields, and padding holds junk, so
-//! they are never compared between replays. They serve to recognise a random generator, and to show a one-byte state.
+//! Reads the raw bytes of a component or resource, which needs no `Reflect`. They say nothing of its fields, and
+//! padding holds junk, so they are never compared between replays. They serve to recognise a random number generator by
+//! how its bytes change, and to show which variant a one-byte `State` enum has.
 
 use bevy_ecs::component::ComponentId;
 use bevy_ecs::prelude::{Entity, World};

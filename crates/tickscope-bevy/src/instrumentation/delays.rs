@@ -1,5 +1,6 @@
 //! Lets a system be left out of some frames, and then get the time that it has missed, as if its frame had been longer.
-//! `check` uses that to run one system at another frame rate than the rest of the game.
+//! `check` uses that to run one system at a lower frame rate than the rest, and so to learn whether that system is the
+//! one that depends on the rate. The clocks `Time`, `Time<Virtual>` and `Time<Real>` are swapped for that one call.
 
 use std::time::Duration;
 
@@ -30,6 +31,7 @@ impl Elapsed {
     }
 }
 
+/// Does `work` with a `Time<T>` whose delta starts at the elapsed time `since`, and then puts the usual clock back.
 fn with_delta_since<T: Copy + Default + Send + Sync + 'static, R>(
     world: &mut World,
     since: Duration,

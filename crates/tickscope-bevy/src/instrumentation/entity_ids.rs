@@ -17,7 +17,7 @@ fn next_range(allocator: &EntityAllocator) -> u32 {
     (next_new_index(allocator) + ROOM).next_multiple_of(RANGE)
 }
 
-/// Uses up the ids that were freed and one more, and returns the index that comes next.
+/// Uses up the recycled ids and one fresh one, which has the first generation, and returns the index after that.
 fn next_new_index(allocator: &EntityAllocator) -> u32 {
     loop {
         let entity = allocator.alloc();

@@ -1,5 +1,6 @@
-//! Recognises the game's own random generators by how their memory changes, whatever they are called. A check has to
-//! know them, since a replay that draws more numbers, or draws them in another order, rightly ends differently.
+//! Recognises which of the game's components and resources are random number generators, by how their memory changes
+//! and whatever they are called. `check` has to know them, since a replay that draws more numbers, or draws them in
+//! another order, ends differently without that being a bug.
 //!
 //! The top byte of a number that a game computes with hardly varies: it holds a float's exponent, or the leading zeros
 //! of a count, a time or a pointer. In a generator's state it takes every value.
@@ -52,7 +53,7 @@ impl ValueHistory {
     }
 }
 
-/// Follows one value of each tracked type from frame to frame.
+/// Follows one entity's value of each type of the game's state from frame to frame.
 #[derive(Default)]
 pub struct GeneratorSearch {
     histories: BTreeMap<Name, ValueHistory>,
@@ -65,7 +66,7 @@ impl GeneratorSearch {
         let now = world.read_change_tick();
         for archetype in &tracked.archetypes {
             let Some(first) = archetype.entities(world).next() else { continue };
-            let may_be_one = |own: &&TrackedComponent| matches!(own.form, Form::Unseen | Form::Reflected(_));
+            let may_be_one = |it: &&TrackedComponent| matches!(it.form, Form::Unseen | Form::Reflected(_));
             for component in archetype.components.iter().filter(may_be_one) {
                 let Some(layout) = world.components().get_info(component.id).map(ComponentInfo::layout) else {
                     continue;
@@ -74,13 +75,13 @@ impl GeneratorSearch {
                 history.is_reflected = component.form != Form::Unseen;
                 let ticks = |entity: Entity| world.get_entity(entity).ok()?.get_change_ticks_by_id(component.id);
                 let is_changed = history.entity.and_then(ticks).map(|ticks| ticks.is_changed(self.since, now));
+                // No entity is followed yet, or it has lost the component, so follow another.
                 if is_changed.is_none() {
                     history.entity = Some(first);
                     history.last.clear();
                 }
-                if let Some(entity) =
-                    history.entity.filter(|_| is_changed != Some(false) && layout.size() <= MOST_BYTES)
-                {
+                let is_worth_reading = is_changed != Some(false) && layout.size() <= MOST_BYTES;
+                if let Some(entity) = history.entity.filter(|_| is_worth_reading) {
                     // The low half of an `f64` looks random, so words are as wide as the type's widest field.
                     history.add(bytes::of(world, entity, component.id).unwrap_or_default(), layout.align().clamp(4, 8));
                 }

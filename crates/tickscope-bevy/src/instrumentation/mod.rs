@@ -1,6 +1,7 @@
-//! The instrumentation that runs inside the game's own process, whether that is live or a replay. It wraps each system,
-//! fixes the order of each schedule, and observes what the systems write. The `hosts` module, which runs the frames,
-//! drives it through `Instrumentation`.
+//! The instrumentation that runs inside the game's own process, whether that is live or a replay. It makes frames
+//! repeatable, by fixing the order of each schedule, the random numbers and the entity ids. It also wraps each system,
+//! to observe what that writes. The `hosts` module, which runs the frames, drives it through `Instrumentation`. A `no_`
+//! file is the stub for builds that lack a module.
 
 mod archetype_ids;
 mod arranging;

@@ -1,11 +1,10 @@
-//! The probe does the work before and after each system: it seeds the random numbers, captures input and makes
-//! checksums. In a replay it also traces what the system wrote, which is in `tracing.rs`. The wrapper around each
-//! system calls `enter` and `leave`. Whoever runs the frame calls `begin_frame`, and collects the `FrameObservation`
-//! afterwards.
+//! The probe is the hook that runs before and after each system: it seeds the random numbers, captures input and makes
+//! checksums. In a replay it also traces what the system wrote (see `tracing.rs`), and skips or moves systems for the
+//! experiments of `check`. The wrapper around each system calls `take_turn`, `enter` and `leave`. Whoever runs the
+//! frame calls `begin_frame`, and collects the `FrameObservation` afterwards.
 //!
 //! *Tracked* components are those that count as the game's state, and the *mirror* is a copy of them as plain values. A
-//! replay that is *learning* notes which of Bevy's systems the game needs, so that later replays can leave out the
-//! rest.
+//! replay that is *learning* notes which of Bevy's systems the game needs, so that later replays can skip the rest.
 
 use std::time::{Duration, Instant};
 
@@ -56,7 +55,7 @@ pub struct FrameObservation {
     pub steps: u32,
     /// Whether a field could not be set as `changes` asked, which makes the frame's results useless.
     pub set_failed: bool,
-    /// What a `Change::Inspect` has found.
+    /// The statements that wrote a field, if a `Change::Inspect` asked for them.
     pub inspection_result: Option<tickscope::engine_api::InspectionResult>,
 }
 
@@ -70,7 +69,7 @@ pub enum CallPhase {
 /// What a system does when its place in its schedule comes.
 pub enum TurnAction {
     Skip,
-    /// It runs once this system of a later schedule has.
+    /// It is postponed until the system with this index, in a later schedule, has run.
     WaitFor(usize),
     Run {
         /// The systems of later schedules that are to run now, ahead of it.
@@ -84,8 +83,9 @@ pub enum TurnAction {
 pub struct OpenCall {
     index: usize,
     phase: CallPhase,
-    /// Whether what it writes is put down to it, as `SystemProbe::is_observed` decides.
+    /// Whether its writes are attributed to it, as `SystemProbe::is_observed` decides.
     is_observed: bool,
+    /// Whether the system has blocked on an async task before, so that pending tasks should run first.
     pub waits_for_tasks: bool,
     /// When the system last ran, if it is to make up for frames that it was left out of.
     pub delayed_since: Option<Elapsed>,
@@ -118,7 +118,8 @@ pub struct SystemProbe {
     /// The index of the innermost system that is running, whoever's it is.
     pub innermost: Option<usize>,
     pub frame: u64,
-    /// The last frame that was run with checksums. Systems are dropped only in such frames, which prove that harmless.
+    /// The last frame that was run with checksums. Systems start to be skipped only in such frames, which prove that
+    /// harmless.
     pub verified_frame: u64,
     /// The number of the fixed step that is under way, from 1.
     pub(super) step: Option<u32>,
@@ -130,6 +131,7 @@ pub struct SystemProbe {
     elapsed: Elapsed,
     /// The speed of game time after the last traced call, to see which system pauses the game.
     pub(super) time_scale: f64,
+    /// Swapped in for systems that need a device, so that their entities do not shift the ids of the game's.
     spare_allocator: SpareAllocator,
     /// While learning: Bevy's systems whose commands were applied in this frame, by the change tick at that time.
     commands_applied: FxHashMap<u32, usize>,
@@ -164,7 +166,7 @@ impl SystemProbe {
     pub fn end_frame(&mut self, world: &mut World) {
         self.end_trace(world);
         self.spare_allocator.swap(world);
-        // This covers what physics and animation have moved.
+        // Only the game's systems get checksums, so add one for what physics and animation have moved.
         if self.observation.sums_of == Some(ChecksumsOf::Fields) {
             let began = Instant::now();
             self.tracked.refresh(world);
@@ -183,7 +185,7 @@ impl SystemProbe {
     pub fn plan(&mut self, world: &World) -> ReplayPlan {
         let is_drawless = |index: &usize| {
             let entry = &self.systems.entries[*index];
-            entry.facts.has_run && entry.randomness.iter().all(|own| own.calls_that_drew == 0)
+            entry.facts.has_run && entry.randomness.iter().all(|stream| stream.calls_that_drew == 0)
         };
         ReplayPlan {
             needed_until: pruning::needed_until(world, &self.systems, &self.tracked),
@@ -192,10 +194,11 @@ impl SystemProbe {
         }
     }
 
+    /// Applies what an earlier replay has learned: which systems to skip, and which never use random numbers.
     pub fn follow(&mut self, plan: ReplayPlan) {
         for (index, entry) in self.systems.entries.iter_mut().enumerate() {
             entry.needed_until = plan.needed_until.get(index).copied().unwrap_or(pruning::ALWAYS);
-            entry.randomness.iter_mut().for_each(|own| own.is_drawless = plan.drawless.contains(&index));
+            entry.randomness.iter_mut().for_each(|stream| stream.is_drawless = plan.drawless.contains(&index));
         }
         self.verified_frame = self.frame;
         self.tracked.set_generators(plan.generators);
@@ -216,18 +219,20 @@ impl SystemProbe {
             return TurnAction::Skip;
         }
         let is_over = self.observation.is_after_exit && matches!(role, SystemRole::Game | SystemRole::Library);
-        if is_over || self.observation.changes.iter().any(|change| matches!(change, Change::Skip(own) if *own == id)) {
+        if is_over || self.observation.changes.iter().any(|change| matches!(change, Change::Skip(it) if *it == id)) {
             return TurnAction::Skip;
         }
         let entries = &self.systems.entries;
-        let has_run = |own: usize| {
-            let (frame, step) = entries[own].last_call;
+        let has_run = |system: usize| {
+            let (frame, step) = entries[system].last_call;
             frame == self.frame && (self.step.is_none() || step == self.step)
         };
         let mut preceded_by = Vec::new();
         let mut is_awaited = false;
-        for [first, second] in self.systems.moves.iter().filter(|own| own.is_declared).map(|own| own.pair) {
+        // An order that spans two schedules cannot be built into either, so it is kept here, by moving a call.
+        for [first, second] in self.systems.declared_moves() {
             is_awaited |= first == index;
+            // A system that must precede a fixed one runs just before the fixed loop, and not at its own place.
             if entries[second].facts.is_fixed() && !entries[first].facts.is_fixed() {
                 if first == index && has_run(index) {
                     return TurnAction::Skip;
@@ -290,6 +295,7 @@ impl SystemProbe {
                 let stream = mix(self.seed, hash_text(&entry.facts.actor.name) ^ phase as u64);
                 entry.randomness[phase as usize].seed_call(stream);
             }
+            // A system with no declared access is exclusive, as is the one in which a physics plugin runs its schedule.
             SystemRole::Library if is_observed && entry.access.is_none() => self.library_loop = Some(index),
             SystemRole::FixedStep if phase == CallPhase::Body => {
                 self.observation.steps += 1;
@@ -327,7 +333,7 @@ impl SystemProbe {
             costs.push((index, began.elapsed()));
         }
         self.innermost = outer;
-        self.library_loop.take_if(|own| *own == index);
+        self.library_loop.take_if(|system| *system == index);
         self.observation.systems_run += 1;
         if let Some(entity_summary) = entity_summary {
             self.learn_from(world, call, entity_summary);
@@ -339,10 +345,10 @@ impl SystemProbe {
         if role.needs_a_device() {
             self.spare_allocator.swap(world);
         }
-        let mut has_drawn = false;
+        let mut used_rng = false;
         match role {
             SystemRole::Game => {
-                has_drawn = entry.randomness[phase as usize].finish_call();
+                used_rng = entry.randomness[phase as usize].finish_call();
                 // Run conditions, observers and libraries draw from what is left, which must not repeat.
                 let stream = hash_text(&entry.facts.actor.name) ^ phase as u64 ^ u64::from(self.observation.steps) << 1;
                 randomness::seed_this_thread(mix(mix(self.seed, self.frame), stream));
@@ -370,7 +376,7 @@ impl SystemProbe {
             self.add_checksums(world, index, phase, since);
         }
         if !self.systems.is_live && has_run {
-            self.note_call(world, index, phase, has_drawn);
+            self.note_call(world, index, phase, used_rng);
         }
         self.running = None;
     }
@@ -383,15 +389,15 @@ impl SystemProbe {
         let entry = &self.systems.entries[index];
         let scope = entry.scope().filter(|_| phase == CallPhase::Body);
         let name = &entry.facts.actor.name;
-        let may_write = |_: &TrackedArchetype, own: &TrackedComponent| scope.is_none_or(|it| it.has_write(own.id));
-        // What a system keeps in a resource of its own may hold a timing, and shows in its other writes anyway.
-        let counts = |archetype: &TrackedArchetype, own: &TrackedComponent| {
-            may_write(archetype, own) && !(archetype.is_resource && scope.is_some() && self.systems.is_unshared(own.id))
+        let may_write = |_: &TrackedArchetype, it: &TrackedComponent| scope.is_none_or(|scope| scope.has_write(it.id));
+        // A resource that only this system touches may hold a timing, and shows in its other writes anyway.
+        let includes = |archetype: &TrackedArchetype, it: &TrackedComponent| {
+            may_write(archetype, it) && !(archetype.is_resource && scope.is_some() && self.systems.is_unshared(it.id))
         };
         let sums = &mut self.observation.sums;
         match sums_of {
             ChecksumsOf::Calls => sums.push(checksum::by_call(world, &self.tracked, name, since, may_write)),
-            ChecksumsOf::Fields => sums.extend(checksum::by_field(world, &self.tracked, name, since, counts)),
+            ChecksumsOf::Fields => sums.extend(checksum::by_field(world, &self.tracked, name, since, includes)),
         }
         self.observation.checksum_time += began.elapsed();
     }

@@ -1,9 +1,9 @@
-//! Works out what the replays of a check need not run. Most of a Bevy frame prepares a picture that a replay never
-//! draws: it lays out text, culls what is off screen and clusters lights.
+//! Works out which systems the replays of `check` can skip, to run faster. Most of a Bevy frame prepares a picture that
+//! a replay never draws: it lays out text, culls what is off screen and clusters lights.
 //!
-//! The choice is made from the access that systems declare, and from what they were seen to do. It may be
-//! wrong, so `replaying/first_pass.rs` plays the recording with it and keeps it only if every checksum stays the same.
-//! *Tracked* components are those that count as the game's state.
+//! This starts from the *tracked* components, which count as the game's state, and from what the game's systems read.
+//! It keeps the systems that write those, then those that write what they read, and so on. That may be wrong, so
+//! `replaying/first_pass.rs` replays the recording with the result, and keeps it only if every checksum stays the same.
 
 use std::collections::BinaryHeap;
 
@@ -40,7 +40,7 @@ pub struct ReplayPlan {
 /// archetype is a fair sample.
 pub fn note_insertions(world: &World, systems: &mut SystemList, applied: &FxHashMap<u32, usize>) {
     let resource = world.component_id::<IsResource>();
-    for archetype in world.archetypes().iter().filter(|own| resource.is_none_or(|id| !own.contains(id))) {
+    for archetype in world.archetypes().iter().filter(|archetype| resource.is_none_or(|id| !archetype.contains(id))) {
         let Some(newest) = archetype.entities().last().map(|entity| world.entity(entity.id())) else { continue };
         for id in archetype.components() {
             if let Some(index) = newest.get_change_ticks_by_id(*id).and_then(|ticks| applied.get(&ticks.changed.get()))
@@ -53,11 +53,13 @@ pub fn note_insertions(world: &World, systems: &mut SystemList, applied: &FxHash
 
 /// The last frame in which a system is needed for its own sake, and not for what another reads.
 fn needed_for_itself(entry: &SystemEntry) -> u64 {
-    /// An experiment may have a system run this many frames later than it did in the play.
+    /// An experiment may have a system run this many frames later than it was recorded to.
     const MARGIN: u64 = 8;
+    // Frame 0 stands for never.
     let with_margin = |frame: u64| if frame == 0 { 0 } else { frame + MARGIN };
     match entry.facts.role {
         SystemRole::Game => with_margin(entry.last_call.0),
+        // An exclusive system declares no access, so it falls through and always runs.
         SystemRole::Engine if entry.access.is_some() => with_margin(entry.last_changed_the_game),
         // A library's systems hand each other data in ways that they do not declare, so all of them run.
         _ => ALWAYS,
@@ -76,13 +78,13 @@ pub fn needed_until(world: &World, systems: &SystemList, tracked: &Tracked) -> V
         let read = access.try_reads_and_writes().into_iter().flat_map(ComponentIdSet::iter);
         read.filter(|id| !carries_nothing(*id)).collect()
     };
-    // Many of Bevy's systems could move an entity and few do, so for these components it counts what they were seen
-    // to do. The game's own systems count for as long as they were seen to run.
+    // Many of Bevy's systems could move an entity and few do, so for these components what counts is what they were
+    // seen to do. The game's own systems count for as long as they were seen to run.
     let of_entities = tracked.archetypes.iter().filter(|archetype| !archetype.is_resource);
-    let observed: ComponentIdSet = of_entities.flat_map(|own| &own.components).map(|own| own.id).collect();
+    let observed: ComponentIdSet = of_entities.flat_map(|it| &it.components).map(|component| component.id).collect();
 
     let mut until: Vec<u64> = systems.entries.iter().map(needed_for_itself).collect();
-    let mut wanted: BinaryHeap<(u64, ComponentId)> = tracked.components().map(|own| (ALWAYS, own.id)).collect();
+    let mut wanted: BinaryHeap<(u64, ComponentId)> = tracked.components().map(|it| (ALWAYS, it.id)).collect();
     wanted.extend(reads(&systems.read_by_conditions).into_iter().map(|id| (ALWAYS, id)));
     // The fixed loop goes by the clock, and as an exclusive system it does not declare that.
     wanted.extend(world.component_id::<Time<Virtual>>().map(|id| (ALWAYS, id)));

@@ -1,6 +1,7 @@
-//! Gives each system its own stream of random numbers, so that swapping two systems leaves each with the numbers that
-//! it had. The wrapper that watches a system seeds the thread's generators before each of the game's systems, and
-//! afterwards asks whether any were used. Without the feature `seeded-entropy`, all of this does nothing.
+//! Gives each system its own stream of random numbers, so that a replay gets the recorded ones, and swapping two
+//! systems leaves each with the numbers that it had. The thread's generators are seeded before each of the game's
+//! systems, and sampled afterwards to see whether it used any. Without the Cargo feature `seeded-entropy`, all of this
+//! does nothing.
 
 use tickscope::engine_api::mix;
 
@@ -14,7 +15,7 @@ type GeneratorStates = [u64; 4];
 mod generators {
     use crate::instrumentation::entropy;
 
-    /// Seeds the generators of `rand`, of `fastrand` and of the system, for this thread.
+    /// Seeds the generators of `rand`, of `fastrand` and of the OS, for this thread.
     pub fn seed_this_thread(key: u64) {
         // The first use of each `rand` generator takes entropy, so both are created before the entropy is seeded.
         let mut older = rand09::rng();
@@ -27,10 +28,11 @@ mod generators {
     /// Fingerprints the generators. This may draw from those of `rand`, which must then be seeded again.
     pub fn sample() -> super::GeneratorStates {
         let taken = |position: u64| [position, rand09::random(), rand010::random(), fastrand::get_seed()];
+        // Where the OS's bytes cannot be seeded, `rand` differs every time, so only `fastrand` is looked at.
         entropy::position().map_or([fastrand::get_seed(); 4], taken)
     }
 
-    /// Whether seeding really makes `rand` repeat on this system.
+    /// Whether seeding really makes `rand` repeat on this OS.
     pub fn are_repeatable() -> bool {
         let drawn = || {
             seed_this_thread(0);
@@ -90,9 +92,9 @@ impl SystemRandomness {
 
     /// Returns whether any number was drawn since `seed_call`, and advances the stream if so.
     pub fn finish_call(&mut self) -> bool {
-        let has_drawn =
+        let used_rng =
             !self.is_drawless && self.untouched.is_some_and(|(_, untouched)| untouched != generators::sample());
-        self.calls_that_drew += u64::from(has_drawn);
-        has_drawn
+        self.calls_that_drew += u64::from(used_rng);
+        used_rng
     }
 }

@@ -23,21 +23,21 @@ macro_rules! integers {
 #[allow(clippy::match_wildcard_for_single_variants, reason = "a feature of Bevy's adds functions")]
 pub fn to_value(value: &dyn PartialReflect, ids: Ids) -> Value {
     let part = |part: &dyn PartialReflect| to_value(part, ids);
-    let in_order = |value: &Value| value.hash(0);
+    let sort_key = |value: &Value| value.hash(0);
     match value.reflect_ref() {
-        ReflectRef::Struct(it) => Value::Struct(it.iter_fields().map(|(name, own)| (name.into(), part(own))).collect()),
+        ReflectRef::Struct(it) => Value::Struct(it.iter_fields().map(|(name, it)| (name.into(), part(it))).collect()),
         ReflectRef::TupleStruct(it) => Value::Tuple(it.iter_fields().map(part).collect()),
         ReflectRef::Tuple(it) => Value::Tuple(it.iter_fields().map(part).collect()),
         ReflectRef::List(it) => Value::List(it.iter().map(part).collect()),
         ReflectRef::Array(it) => Value::List(it.iter().map(part).collect()),
         ReflectRef::Map(it) => {
-            let mut entries: Vec<(Value, Value)> = it.iter().map(|(key, own)| (part(key), part(own))).collect();
-            entries.sort_by_cached_key(|(key, own)| (in_order(key), in_order(own)));
+            let mut entries: Vec<(Value, Value)> = it.iter().map(|(key, item)| (part(key), part(item))).collect();
+            entries.sort_by_cached_key(|(key, item)| (sort_key(key), sort_key(item)));
             Value::Map(entries)
         }
         ReflectRef::Set(it) => {
             let mut items: Vec<Value> = it.iter().map(part).collect();
-            items.sort_by_cached_key(in_order);
+            items.sort_by_cached_key(sort_key);
             Value::List(items)
         }
         ReflectRef::Enum(it) => variant(it, ids),
@@ -83,7 +83,7 @@ fn scalar(value: &dyn PartialReflect, ids: Ids) -> Option<Value> {
         .or_else(|| any.downcast_ref().map(|entity| Value::Id(ids(*entity))))
 }
 
-/// Where in memory the part at a dotted `path` of `value` is.
+/// The addresses of the field at a dotted `path` of `value`. They are watched to find the statement that writes it.
 pub fn memory_of(value: &dyn PartialReflect, path: &str) -> Option<tickscope::engine_api::AddressRange> {
     if path.is_empty() {
         let start = std::ptr::from_ref(value).addr();
@@ -98,7 +98,7 @@ pub fn memory_of(value: &dyn PartialReflect, path: &str) -> Option<tickscope::en
         ReflectRef::List(it) => it.get(index?),
         ReflectRef::Array(it) => it.get(index?),
         ReflectRef::Map(it) => {
-            it.iter().find(|(key, _)| to_value(*key, &|_| EntityId::default()).label() == step).map(|own| own.1)
+            it.iter().find(|(key, _)| to_value(*key, &|_| EntityId::default()).label() == step).map(|entry| entry.1)
         }
         // `Some` is no step of a path.
         ReflectRef::Enum(it) if it.reflect_type_ident() == Some("Option") => return memory_of(it.field_at(0)?, path),
@@ -124,6 +124,7 @@ pub fn assign(target: &mut dyn PartialReflect, old: &Value, new: &Value) -> Opti
         }
         (mut whole, ..) => {
             let length = new.children().len();
+            // Reflection cannot make up the fields of another variant, or new items of a list.
             if !(name(old) == name(new) && length <= old.children().len()) {
                 return None;
             }
@@ -151,8 +152,8 @@ pub fn assign(target: &mut dyn PartialReflect, old: &Value, new: &Value) -> Opti
 fn assign_scalar(target: &mut dyn PartialReflect, new: &Value) -> Option<()> {
     macro_rules! write {
         ($($integer:ty)*) => {$(
-            if let (Some(own), Value::Int(n)) = (target.try_downcast_mut::<$integer>(), new) {
-                return <$integer>::try_from(*n).map(|n| *own = n).ok();
+            if let (Some(slot), Value::Int(n)) = (target.try_downcast_mut::<$integer>(), new) {
+                return <$integer>::try_from(*n).map(|n| *slot = n).ok();
             }
         )*};
     }
@@ -183,7 +184,7 @@ mod tests {
 
     #[derive(Reflect, Debug, PartialEq)]
     struct Enemy {
-        lifecycle: u8,
+        lives: u8,
         mode: Mode,
         rest: Option<Duration>,
         path: Vec<(i32, bool)>,
@@ -191,7 +192,7 @@ mod tests {
 
     fn enemy() -> Enemy {
         Enemy {
-            lifecycle: 3,
+            lives: 3,
             mode: Mode::Chasing { speed: 2.0 },
             rest: Some(Duration::from_secs(1)),
             path: vec![(1, true), (2, false)],
@@ -208,7 +209,7 @@ mod tests {
 
     #[test]
     fn a_part_at_any_depth_can_be_set() {
-        assert_eq!(with("lives", Value::Int(9)), Some(Enemy { lifecycle: 9, ..enemy() }));
+        assert_eq!(with("lives", Value::Int(9)), Some(Enemy { lives: 9, ..enemy() }));
         assert_eq!(with("mode.speed", Value::F32(5.0)).unwrap().mode, Mode::Chasing { speed: 5.0 });
         assert_eq!(with("mode", Value::variant("Idle", Value::Unit)).unwrap().mode, Mode::Idle);
         assert_eq!(

@@ -1,7 +1,8 @@
-//! Instruments a world's schedules: it wraps their systems, makes them single-threaded, and gives each one fixed order.
-//! Live play and replays both run their frames through `Instrumentation`, and share with the wrappers the *probe*,
-//! which observes each system. No system is added to any schedule, since even an empty one changes the order that Bevy
-//! would choose.
+//! Instruments a world's schedules, so that a frame can be repeated and observed: it wraps their systems, makes them
+//! single-threaded, and gives each one fixed order, in which `check` can then swap two systems. Live play and replays
+//! both run their frames through `Instrumentation`. It shares with the wrappers the *probe*, which is called around
+//! each system and keeps the list of them. No system is added to any schedule, since even an empty one changes the
+//! order that Bevy would choose.
 
 use std::any::TypeId;
 use std::fmt;
@@ -90,7 +91,7 @@ impl Instrumentation {
         }
         // Of two systems with one name, the first to be wrapped keeps it. The sort puts the game's first, and gives the
         // same order in every process.
-        new.sort_by(|a, b| (a.0, &a.1, a.2).cmp(&(b.0, &b.1, b.2)));
+        new.sort_by_cached_key(|(is_foreign, schedule, key, _)| (*is_foreign, schedule.clone(), *key));
         for (.., key, label) in new {
             if let Some(slot) = schedules.get_mut(label).and_then(|schedule| schedule.graph_mut().systems.get_mut(key))
             {
@@ -115,7 +116,7 @@ impl Instrumentation {
     /// in the game's code: the first one's commands are applied in between, and it also works across schedules.
     pub fn put_before(&self, world: &mut World, pair: [usize; 2], is_declared: bool) {
         let systems = &mut self.probe().systems;
-        systems.moves.retain(|own| !own.is_declared || own.pair != [pair[1], pair[0]]);
+        systems.moves.retain(|earlier| !earlier.is_declared || earlier.pair != [pair[1], pair[0]]);
         systems.moves.push(Move { pair, is_declared });
         let label = systems.entries[pair[0]].label;
         if label == systems.entries[pair[1]].label
@@ -125,12 +126,13 @@ impl Instrumentation {
         }
     }
 
-    /// Has the replay keep to `plan`. The schedules are built again, without the run conditions of what it skips.
+    /// Skips from now on the systems that `plan` finds unneeded. Their schedules are built again, without the run
+    /// conditions of those that are never needed.
     pub fn follow(&self, world: &mut World, plan: ReplayPlan) {
         self.probe().follow(plan);
-        let has_skipped = |entry: &&SystemEntry| entry.needed_until == 0;
+        let is_never_needed = |entry: &&SystemEntry| entry.needed_until == 0;
         let labels: FxHashSet<InternedScheduleLabel> =
-            self.probe().systems.entries.iter().filter(has_skipped).map(|entry| entry.label).collect();
+            self.probe().systems.entries.iter().filter(is_never_needed).map(|entry| entry.label).collect();
         for label in labels {
             // It is built at once, so that each copy of this replay does not have to. If that fails, the next frame
             // says why.
@@ -140,12 +142,14 @@ impl Instrumentation {
     }
 
     /// The pairs, lower index first, of one of the game's systems and another whose order the author has said does not
-    /// matter. Bevy keeps `ambiguous_with` private, so the schedules are built again for it to list the other pairs.
+    /// matter. Bevy keeps `ambiguous_with` private. So each schedule is built again with the game's systems posing as
+    /// exclusive, which conflict with everything, and an unordered pair that Bevy does not report must have been
+    /// waived.
     pub fn waived_pairs(&self, world: &mut World) -> FxHashSet<(usize, usize)> {
         let mut waived = FxHashSet::default();
-        let exempt: Vec<ComponentId> = world.resource::<Schedules>().iter_ignored_ambiguities().copied().collect();
-        let is_exempt = |conflicts: AccessConflicts| match conflicts {
-            AccessConflicts::Individual(ids) => !ids.is_clear() && ids.iter().all(|id| exempt.contains(&id)),
+        let ignored: Vec<ComponentId> = world.resource::<Schedules>().iter_ignored_ambiguities().copied().collect();
+        let is_ignored = |conflicts: AccessConflicts| match conflicts {
+            AccessConflicts::Individual(ids) => !ids.is_clear() && ids.iter().all(|id| ignored.contains(&id)),
             AccessConflicts::All => false,
         };
         let orders: Vec<Vec<usize>> = self.probe().systems.schedule_orders.values().cloned().collect();
@@ -155,7 +159,7 @@ impl Instrumentation {
             let Some(label) = of_the_game.first().map(|index| self.probe().systems.entries[*index].label) else {
                 continue;
             };
-            self.probe().systems.is_asking_bevy = true;
+            self.probe().systems.is_finding_waivers = true;
             let conflicts = world.try_schedule_scope(label, |world, schedule| {
                 let settings =
                     ScheduleBuildSettings { ambiguity_detection: LogLevel::Ignore, ..schedule.get_build_settings() };
@@ -166,18 +170,18 @@ impl Instrumentation {
                 is_built.then_some(pairs)
             });
             let systems = &mut self.probe().systems;
-            systems.is_asking_bevy = false;
+            systems.is_finding_waivers = false;
             let Ok(Some(conflicts)) = conflicts else { continue };
-            for (own, other) in of_the_game.iter().flat_map(|own| order.iter().map(move |other| (*own, *other))) {
-                let [first, second] = [own, other].map(|index| &systems.entries[index]);
-                let is_ordered = systems.declared.contains(&(own, other)) || systems.declared.contains(&(other, own));
+            for (game, other) in of_the_game.iter().flat_map(|game| order.iter().map(move |other| (*game, *other))) {
+                let [first, second] = [game, other].map(|index| &systems.entries[index]);
+                let is_ordered = systems.declared.contains(&(game, other)) || systems.declared.contains(&(other, game));
                 let shares_only_exempt_data = match (&first.access, &second.access) {
-                    (Some(a), Some(b)) => is_exempt(a.get_conflicts(b)),
+                    (Some(a), Some(b)) => is_ignored(a.get_conflicts(b)),
                     _ => false,
                 };
                 let is_accepted = !conflicts.contains(&(first.key, second.key)) || shares_only_exempt_data;
-                if own != other && !is_ordered && is_accepted {
-                    waived.insert((own.min(other), own.max(other)));
+                if game != other && !is_ordered && is_accepted {
+                    waived.insert((game.min(other), game.max(other)));
                 }
             }
         }
@@ -189,8 +193,8 @@ impl Instrumentation {
         let probe = self.probe();
         let entry = probe.systems.entries.get(index)?;
         let neighbours =
-            probe.systems.entries.iter().filter(|own| own.label == entry.label && own.facts.belongs_to_game());
-        let of_the_game: Vec<SystemKey> = neighbours.map(|own| own.key).collect();
+            probe.systems.entries.iter().filter(|other| other.label == entry.label && other.facts.belongs_to_game());
+        let of_the_game: Vec<SystemKey> = neighbours.map(|other| other.key).collect();
         sets::public_set(world.resource::<Schedules>().get(entry.label)?.graph(), entry.key, &of_the_game)
     }
 }
@@ -226,6 +230,7 @@ impl OrderingPass {
                 }
             }
         }
+        // A system that never runs needs no run conditions either.
         if self.shared.probe.lock().systems.entries[index].needed_until == 0
             && let Some(conditions) = graph.systems.get_conditions_mut(key)
         {
@@ -280,9 +285,10 @@ impl ScheduleBuildPass for OrderingPass {
         graph: &mut ScheduleGraph,
         mut dependencies: FlattenedDependencies,
     ) -> Result<(), ScheduleBuildError> {
-        if self.shared.probe.lock().systems.is_asking_bevy {
+        if self.shared.probe.lock().systems.is_finding_waivers {
             return Ok(());
         }
+        // Below, a system is known by its position in `keys`. `indices` maps that to its index in the `SystemList`.
         let keys = dependencies.toposort().map_err(ScheduleBuildError::FlatDependencySort)?.to_vec();
         let analysis = dependencies.analyze().map_err(ScheduleBuildError::FlatDependencySort)?;
         let precedes = |a: usize, b: usize| a < b && analysis.transitive_closure().contains_edge(keys[a], keys[b]);
@@ -300,7 +306,7 @@ impl ScheduleBuildPass for OrderingPass {
         // A later move must not undo what an earlier one has declared.
         let mut moved = Vec::new();
         for Move { pair, is_declared } in &systems.moves {
-            if let [Some(first), Some(second)] = pair.map(|index| indices.iter().position(|own| *own == Some(index))) {
+            if let [Some(first), Some(second)] = pair.map(|index| indices.iter().position(|it| *it == Some(index))) {
                 arranging::put_before(&mut order, [first, second], |a, b| precedes(a, b) || moved.contains(&(a, b)));
                 moved.extend(is_declared.then_some((first, second)));
             }

@@ -1,5 +1,6 @@
-//! Finds the system set by which a user can order their own system against one of a library's. The library's systems
-//! are mostly private, and its sets are public.
+//! Finds the system set by which a user can order their own system against one of a library's, so that a suggested fix
+//! compiles. The library's systems are mostly private, whereas its sets, such as `PhysicsSystems::Writeback`, are
+//! public.
 
 use std::ffi::c_void;
 use std::fmt::Debug;
@@ -12,7 +13,7 @@ use crate::names;
 /// The outermost named set that holds `system` and none of the game's systems, as Rust code would name it. Failing that
 /// it is the innermost.
 pub fn public_set(graph: &ScheduleGraph, system: SystemKey, of_the_game: &[SystemKey]) -> Option<String> {
-    let around = |system: SystemKey| {
+    let with_enclosing_sets = |system: SystemKey| {
         let mut found = vec![NodeId::System(system)];
         let mut next = 0;
         while let Some(node) = found.get(next).copied() {
@@ -21,12 +22,12 @@ pub fn public_set(graph: &ScheduleGraph, system: SystemKey, of_the_game: &[Syste
         }
         found
     };
-    let shared: Vec<NodeId> = of_the_game.iter().copied().flat_map(around).collect();
-    let named = |node: NodeId| {
+    let shared: Vec<NodeId> = of_the_game.iter().copied().flat_map(with_enclosing_sets).collect();
+    let named = |node: NodeId| -> Option<(NodeId, &dyn SystemSet)> {
         let set = graph.system_sets.get(node.as_set()?)?;
         (set.system_type().is_none() && !set.is_anonymous()).then_some((node, set))
     };
-    let sets: Vec<(NodeId, &dyn SystemSet)> = around(system).into_iter().filter_map(named).collect();
+    let sets: Vec<_> = with_enclosing_sets(system).into_iter().filter_map(named).collect();
     let (_, set) = sets.iter().rfind(|(node, _)| !shared.contains(node)).or(sets.first())?;
     let value = format!("{set:?}");
     Some(match type_of(*set) {

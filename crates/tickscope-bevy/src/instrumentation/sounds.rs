@@ -1,5 +1,6 @@
-//! Records the moment at which a sound ends, and repeats that in a replay. Bevy then despawns the sound's entity, or
-//! takes its player off it, and a replay has no loudspeaker to say when.
+//! Lets a recording note when a sound ends, and a replay repeat that. Bevy then despawns the sound's entity, or removes
+//! its player, and a replay has no audio device to say when. A live game compares `playing` before and after the
+//! commands of Bevy's audio systems, and a replay calls `end_sound` for each entity that dropped out.
 
 use bevy_audio::{AudioPlayer, PlaybackMode, PlaybackSettings};
 use bevy_ecs::archetype::{Archetype, ArchetypeEntity};
@@ -8,7 +9,7 @@ use bevy_ecs::prelude::{Entity, World};
 /// The entities that have a sound.
 pub fn playing(world: &World) -> Vec<Entity> {
     let settings = world.component_id::<PlaybackSettings>();
-    let archetypes = world.archetypes().iter().filter(|own| settings.is_some_and(|id| own.contains(id)));
+    let archetypes = world.archetypes().iter().filter(|archetype| settings.is_some_and(|id| archetype.contains(id)));
     archetypes.flat_map(Archetype::entities).map(ArchetypeEntity::id).collect()
 }
 

@@ -1,8 +1,8 @@
 //! The list of every system in the app, with its name, its data access and what is declared about its order. A system's
 //! index in this list identifies it throughout the crate. `schedules.rs` and `wrapper.rs` fill the list in, and a
-//! replay sends a summary of it, the `Description`, to the process that controls it.
+//! replay sends a summary of it, the `Description`, to the process that runs `check` or the editor.
 //!
-//! *Tracked* components are those that count as the game's state.
+//! *Tracked* components are those that count as the game's state. An `Actor` is the id and name that reports use.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -101,7 +101,7 @@ pub struct SystemEntry {
     pub has_touched_the_game: bool,
     /// The components that its commands were seen to insert, if it is one of Bevy's.
     pub inserted: ComponentIdSet,
-    /// Whether it has blocked on a task, so that waiting tasks are best run before it.
+    /// Whether it has blocked on an async task, so that pending tasks are best run before it.
     pub waits_for_tasks: bool,
     /// The last frame for which it runs. After that, nothing needs its results.
     pub needed_until: u64,
@@ -130,8 +130,8 @@ impl SystemEntry {
         let read = more.combined_access().try_reads_and_writes().into_iter().flat_map(ComponentIdSet::iter);
         for name in read.filter_map(|id| world.components().get_name(id)).map(|name| name.as_string()) {
             self.reads_time |= name.starts_with("bevy_time::");
-            let is_its_own = |device: &&str| name.contains(&format!("bevy_input::{device}::"));
-            let device = ["keyboard", "mouse", "gamepad"].into_iter().find(is_its_own);
+            let is_named = |device: &&str| name.contains(&format!("bevy_input::{device}::"));
+            let device = ["keyboard", "mouse", "gamepad"].into_iter().find(is_named);
             self.devices.extend(device.map(Name::from).filter(|device| !self.devices.contains(device)));
         }
         if let Some(access) = &mut self.access {
@@ -167,7 +167,7 @@ pub struct SystemList {
     /// What the run conditions of system sets and of exclusive systems read.
     pub read_by_conditions: Access,
     /// While this is set, schedules are built as Bevy would build them, only to learn which ambiguities it accepts.
-    pub is_asking_bevy: bool,
+    pub is_finding_waivers: bool,
     /// Whether this is live play. If so, a schedule that gets new systems takes Bevy's order afresh, and ordinary
     /// systems of Bevy and of libraries are not wrapped.
     pub is_live: bool,
@@ -176,12 +176,12 @@ pub struct SystemList {
 impl SystemList {
     /// Adds a system and returns its index. If its name is taken, it gets a suffix, as in `follow/2`.
     pub fn add(&mut self, label: InternedScheduleLabel, key: SystemKey, system: SystemWithAccess) -> usize {
-        let whole = system.name().as_string();
+        let full_name = system.name().as_string();
         let schedule = Name::from(format!("{label:?}"));
-        let stem = names::short(&whole);
-        let role = if names::belongs_to_bevy(&whole) {
-            SystemRole::of_bevys(names::crate_of(&whole), &stem, &schedule)
-        } else if names::belongs_to_game(&whole) {
+        let stem = names::short(&full_name);
+        let role = if names::belongs_to_bevy(&full_name) {
+            SystemRole::of_bevys(names::crate_of(&full_name), &stem, &schedule)
+        } else if names::belongs_to_game(&full_name) {
             SystemRole::Game
         } else {
             SystemRole::Library
@@ -216,6 +216,11 @@ impl SystemList {
         self.entries.len() - 1
     }
 
+    /// The pairs of the moves that act like `.before`.
+    pub fn declared_moves(&self) -> impl Iterator<Item = [usize; 2]> {
+        self.moves.iter().filter_map(|Move { pair, is_declared }| is_declared.then_some(*pair))
+    }
+
     pub fn named(&self, name: &str) -> Option<usize> {
         self.by_name.get(name).copied()
     }
@@ -233,10 +238,10 @@ impl SystemList {
         self.entries.iter().filter(names_it).count() == 1
     }
 
-    /// Summarises the list. The caller fills in what the world and the mirror know.
+    /// Summarises the list. The caller fills in `waived`, `registers_types` and `populations`.
     pub fn describe(&self, tracked: &Tracked) -> Description {
         let mut declared = self.declared.clone();
-        declared.extend(self.moves.iter().filter(|own| own.is_declared).map(|own| <(usize, usize)>::from(own.pair)));
+        declared.extend(self.declared_moves().map(<(usize, usize)>::from));
         let is_ambiguous = |[a, b]: &[usize; 2]| {
             let accesses = self.entries[*a].access.as_ref().zip(self.entries[*b].access.as_ref());
             !declared.contains(&(*a, *b))
@@ -245,10 +250,10 @@ impl SystemList {
         };
         let mut ambiguous: Vec<[usize; 2]> = Vec::new();
         for order in self.schedule_orders.values() {
-            let own: Vec<usize> =
+            let of_the_game: Vec<usize> =
                 order.iter().copied().filter(|index| self.entries[*index].facts.belongs_to_game()).collect();
-            for (nth, first) in own.iter().enumerate() {
-                ambiguous.extend(own[nth + 1..].iter().map(|second| [*first, *second]).filter(is_ambiguous));
+            for (nth, first) in of_the_game.iter().enumerate() {
+                ambiguous.extend(of_the_game[nth + 1..].iter().map(|second| [*first, *second]).filter(is_ambiguous));
             }
         }
         ambiguous.sort_unstable();
@@ -258,7 +263,7 @@ impl SystemList {
                 && component.belongs_to_game
                 && writers().any(|entry| entry.scope().is_none_or(|scope| scope.has_write(component.id)))
         });
-        let resources = tracked.archetypes.iter().filter(|own| own.is_resource).flat_map(|own| &own.components);
+        let resources = tracked.archetypes.iter().filter(|it| it.is_resource).flat_map(|it| &it.components);
         let name = |component: &TrackedComponent| component.name.clone();
         Description {
             of_the_engine: tracked.components().filter(|component| !component.belongs_to_game).map(name).collect(),

@@ -1,12 +1,13 @@
-//! Makes task pools whose tasks run only when they are told to. A task that ran whenever a thread was free would finish
-//! in another frame in each replay, and a process with such threads could not be forked.
+//! Makes Bevy task pools whose tasks run only when they are told to, which is normally between two frames. A task that
+//! ran whenever a thread was free would finish in a different frame in each replay, and an asset would load sooner or
+//! later.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use bevy_tasks::futures_lite::future::yield_now;
 use bevy_tasks::{AsyncComputeTaskPool, ComputeTaskPool, IoTaskPool, TaskPool, TaskPoolBuilder};
 
-/// How many threads of idle pools this process has. They hold no lock, and will never take one.
+/// How many threads of idle pools this process has. They never take a lock, so a fork can do without them.
 pub static SLEEPERS: AtomicUsize = AtomicUsize::new(0);
 
 /// Makes a task pool whose tasks run only on a thread that waits on the pool. Bevy expects a pool to have a thread, so
@@ -23,6 +24,7 @@ pub fn idle_pool() -> TaskPool {
 
 /// Runs the tasks of an idle pool on this thread. In each turn, every task that is ready runs until it has to wait.
 fn run(pool: &TaskPool, turns: usize) {
+    // A thread that waits for a scope runs the pool's tasks meanwhile, so this waits for one that only yields.
     pool.scope(|scope| {
         scope.spawn(async move {
             for _ in 0..turns {

@@ -1,6 +1,7 @@
-//! Traces a replay's frame, as a part of the probe that is called around each system. It updates the *mirror*, which is
-//! a copy of the game's state as plain values, and turns what has changed into a `Call`. It also makes the experiments
-//! that set a field just before a call.
+//! Traces a replay's frame, which tells `check` and the editor which system wrote which field. This is the part of the
+//! probe, the hook around each system, that updates the *mirror*: a copy of the game's state as plain values. What has
+//! changed in it becomes a `Call`, the record of one run of a system, which is its `task`. This also makes the
+//! experiments that set a field just before a call.
 //!
 //! The mirror *counts* to find spawns and despawns, and *scans* to find changed values.
 
@@ -11,7 +12,7 @@ use tickscope::engine_api::{
     Value, Write, flicks,
 };
 
-use super::mirror::Lives;
+use super::mirror::Lifecycle;
 use super::probe::{CallPhase, ENGINE, SystemProbe};
 use crate::bevy_version::SystemRole;
 use crate::recording::{ControlState, InputMessage};
@@ -76,6 +77,8 @@ impl SystemProbe {
         self.traces_all() || self.observation.level == Some(TraceLevel::At(self.systems.entries[index].facts.actor.id))
     }
 
+    /// A call with no reads or writes yet. `sort`, `priority`, `list` and `flow` mean something only in tickscope's own
+    /// loop.
     fn blank_call(&self, world: &World, task: Actor, role: Role) -> Call {
         Call {
             index: self.observation.calls.len(),
@@ -139,7 +142,7 @@ impl SystemProbe {
         let mirror = &mut self.mirror;
         let scope = within.and_then(|index| self.systems.entries[index].scope());
         let mut lifecycle =
-            if scope.is_none() { mirror.count(world, &self.tracked, &call.task.name) } else { Lives::default() };
+            if scope.is_none() { mirror.count(world, &self.tracked, &call.task.name) } else { Lifecycle::default() };
         self.is_uncounted = false;
         self.is_unscanned = !scans;
         if !scans {
@@ -152,6 +155,7 @@ impl SystemProbe {
                 changes.writes.retain(|write| write.owner.id != actor.id);
             }
         }
+        // A command may write a field that the system's body wrote too. The two become one write.
         let earlier = call.writes.len();
         for write in changes.writes {
             let is_the_same = |other: &&mut Write| other.owner.id == write.owner.id && other.path == write.path;
@@ -164,7 +168,7 @@ impl SystemProbe {
             }
         }
         call.lines.life = call.lines.life.or(lifecycle.line);
-        call.draws += u32::from(changes.has_drawn);
+        call.draws += u32::from(changes.used_rng);
         call.lifecycle.append(&mut lifecycle.all);
     }
 
@@ -179,9 +183,10 @@ impl SystemProbe {
             SystemRole::Propagation => true,
             SystemRole::Library if entry.access.is_none() => true,
             _ => {
+                // `writes_state` caches the answer, with the revision of the tracked types that it holds for.
                 if entry.writes_state.0 != self.tracked.revision {
                     let mut components = self.tracked.components();
-                    let writes = entry.scope().is_some_and(|scope| components.any(|own| scope.has_write(own.id)));
+                    let writes = entry.scope().is_some_and(|scope| components.any(|it| scope.has_write(it.id)));
                     entry.writes_state = (self.tracked.revision, writes);
                 }
                 entry.writes_state.1
@@ -195,7 +200,7 @@ impl SystemProbe {
         self.is_uncounted |= self.library_loop.is_some();
         self.catch_up(world, self.traces(index));
         let now = (self.systems.entries[index].facts.actor.id, self.step);
-        let is_due = |own: &Change| matches!(own, Change::SetBefore { call, .. } if (call.actor, call.step) == now);
+        let is_due = |it: &Change| matches!(it, Change::SetBefore { call, .. } if (call.actor, call.step) == now);
         while let Some(nth) = self.observation.changes.iter().position(is_due).filter(|_| phase == CallPhase::Body)
             && let Change::SetBefore { owner, path, value, .. } = self.observation.changes.remove(nth)
         {
@@ -205,16 +210,16 @@ impl SystemProbe {
     }
 
     /// Takes the request, if there is one, to find the statements by which the system at `index` writes a field.
-    pub(super) fn take_due_look(&mut self, index: usize) -> Option<Box<CallInspection>> {
+    pub(super) fn take_due_inspection(&mut self, index: usize) -> Option<Box<CallInspection>> {
         let now = (self.systems.entries[index].facts.actor.id, self.step);
-        let is_due = |own: &Change| matches!(own, Change::Inspect(inspection) if (inspection.call.actor, inspection.call.step) == now);
+        let is_due = |change: &Change| matches!(change, Change::Inspect(it) if (it.call.actor, it.call.step) == now);
         let nth = self.observation.changes.iter().position(is_due)?;
         if let Change::Inspect(inspection) = self.observation.changes.remove(nth) { Some(inspection) } else { None }
     }
 
     /// Updates the mirror after a call, and adds the call to the trace if it is traced. The effects of commands are
     /// merged into the call that queued them.
-    pub(super) fn note_call(&mut self, world: &mut World, index: usize, phase: CallPhase, has_drawn: bool) {
+    pub(super) fn note_call(&mut self, world: &mut World, index: usize, phase: CallPhase, used_rng: bool) {
         let traces = self.traces(index);
         let facts = &self.systems.entries[index].facts;
         let role = match facts.role {
@@ -227,7 +232,7 @@ impl SystemProbe {
         if let Some(nth) = earlier {
             std::mem::swap(&mut call, &mut self.observation.calls[nth]);
         }
-        call.draws += u32::from(has_drawn);
+        call.draws += u32::from(used_rng);
         if std::mem::replace(&mut self.time_scale, time_scale(world)).to_bits() != self.time_scale.to_bits() {
             call.lifecycle.push(LifecycleEvent::Controlled("time_scale".into()));
         }

@@ -1,8 +1,9 @@
 //! Decides which components and resources count as the game's state, and finds the archetypes that hold them. Those are
 //! called *tracked*. Traces, checksums and the editor see only these.
 //!
-//! That is every type of the game's own, and of the components of Bevy and of libraries those that one of the game's
-//! systems may write. What the engine works out from them is left out: it is large, and some of it holds timings.
+//! Tracked are all of the game's own types, and those components of Bevy and of libraries that one of the game's
+//! systems may write, such as `Transform`. What the engine derives from them, such as text layout, is left out: it is
+//! large, and some of it holds timings, which differ in every replay.
 
 use std::any::TypeId;
 
@@ -234,7 +235,7 @@ impl Tracked {
         let now = world.read_change_tick();
         self.occupied(world).any(|archetype| {
             archetype.entities(world).map(|entity| world.entity(entity)).any(|entity| {
-                let mut ticks = archetype.components.iter().filter_map(|own| entity.get_change_ticks_by_id(own.id));
+                let mut ticks = archetype.components.iter().filter_map(|it| entity.get_change_ticks_by_id(it.id));
                 ticks.any(|ticks| ticks.is_changed(since, now))
             })
         })
@@ -254,13 +255,13 @@ fn type_argument<'a>(name: &'a str, crate_name: &str, wrapper: &str) -> Option<&
 
 /// Works out the name and form of a component type. Returns `None` for a type that never counts as state.
 fn classify(world: &World, info: &ComponentInfo, is_resource: bool) -> Option<TrackedComponent> {
-    let whole = info.name().as_string();
-    let message = type_argument(&whole, "bevy_ecs", "::Messages");
-    let state = type_argument(&whole, "bevy_state", "::State").filter(|own| names::belongs_to_game(own));
-    let next_state = type_argument(&whole, "bevy_state", "::NextState").filter(|own| names::belongs_to_game(own));
-    let own = message.unwrap_or(&whole);
-    let name = names::short(own);
-    let belongs_to_game = names::belongs_to_game(own);
+    let full_name = info.name().as_string();
+    let message = type_argument(&full_name, "bevy_ecs", "::Messages");
+    let state = type_argument(&full_name, "bevy_state", "::State").filter(|it| names::belongs_to_game(it));
+    let next_state = type_argument(&full_name, "bevy_state", "::NextState").filter(|it| names::belongs_to_game(it));
+    let type_name = message.unwrap_or(&full_name);
+    let name = names::short(type_name);
+    let belongs_to_game = names::belongs_to_game(type_name);
     let types = world.get_resource::<AppTypeRegistry>();
     let is_registered = |of: &TypeId| types.is_some_and(|it| it.read().get_type_data::<ReflectFromPtr>(*of).is_some());
     let registered = info.type_id().filter(is_registered);
@@ -273,8 +274,9 @@ fn classify(world: &World, info: &ComponentInfo, is_resource: bool) -> Option<Tr
         None if state.is_some() && info.layout().size() == 1 => Form::Variant,
         None => Form::Unseen,
     };
-    let is_of_the_engine = registered.is_some() && !is_resource && names::crate_of(own) != "bevy_window";
-    let is_summed = (belongs_to_game || is_of_the_engine) && form != Form::GlobalPosition;
+    // Of the engine's types only reflected components can count, and not those of the window, whose state is input.
+    let is_reflected_component = registered.is_some() && !is_resource && names::crate_of(type_name) != "bevy_window";
+    let is_summed = (belongs_to_game || is_reflected_component) && form != Form::GlobalPosition;
     let counts = is_summed || state.or(next_state).is_some() || matches!(form, Form::Transform | Form::GlobalPosition);
     let name_hash = hash_text(&name);
     counts.then_some(TrackedComponent { id: info.id(), name, name_hash, form, belongs_to_game, is_summed })

@@ -1,6 +1,7 @@
-//! The wrapper that replaces each system in its schedule. It hands the whole world to the *probe*, which observes the
-//! game, before and after the real system runs and before and after its commands are applied. It can also skip a
-//! system, or run it in another schedule than its own, to try a fix. `schedules.rs` installs the wrappers.
+//! The wrapper that replaces each system in its schedule, so that tickscope can see what each one does without adding
+//! systems of its own. It hands the whole world to the *probe*, which observes the game, before and after the real
+//! system runs and before and after its commands are applied. It can also skip a system, or run it in a schedule other
+//! than its own, to try a fix. `schedules.rs` installs the wrappers.
 
 use std::any::TypeId;
 use std::sync::Arc;
@@ -47,7 +48,8 @@ impl WrapperState {
             tasks::run_computing_tasks();
         }
         let run = |world: &mut World| system.lock().run_without_applying_deferred((), world);
-        let inspection = self.probe.lock().take_due_look(index);
+        let inspection = self.probe.lock().take_due_inspection(index);
+        // `check` wants the statement that writes a field, so an extra run is made with that memory watched.
         if let Some(inspection) = inspection {
             let locate = |world: &World, owner, path: &str| self.probe.lock().mirror.memory_of(world, owner, path);
             let inspection_result = inspection.take(world, locate, |world| drop(run(world)));
@@ -90,7 +92,7 @@ impl WrapperState {
     /// left.
     pub fn run_waiting(&self, world: &mut World, awaited: Option<usize>) {
         let due: Vec<[usize; 2]> =
-            self.waiting.lock().extract_if(.., |[own, _]| awaited.is_none_or(|awaited| awaited == *own)).collect();
+            self.waiting.lock().extract_if(.., |[first, _]| awaited.is_none_or(|awaited| awaited == *first)).collect();
         for [_, index] in due {
             self.call_out_of_turn(world, index);
         }
@@ -172,6 +174,7 @@ impl System for Wrapper {
         let probe = &mut *self.shared.probe.lock();
         let entry = &mut probe.systems.entries[self.index];
         entry.is_initialized = true;
+        // Its access is about to change, so the cached answer to whether it writes state is dropped.
         entry.writes_state.0 = 0;
         if let Some(access) = bevy_version::access_of(&system, &access) {
             entry.access = Some(FilteredAccessSet::default());
@@ -194,9 +197,10 @@ impl System for Wrapper {
     }
 
     fn flags(&self) -> SystemStateFlags {
-        // Bevy finds an exclusive system in conflict with every other, but for those that the author has exempted.
+        // Bevy reports an exclusive system as ambiguous with every unordered one, except those marked `ambiguous_with`.
+        // Posing as exclusive is how those marks are found.
         let systems = &self.shared.probe.lock().systems;
-        let poses_as_exclusive = systems.is_asking_bevy && systems.entries[self.index].facts.belongs_to_game();
+        let poses_as_exclusive = systems.is_finding_waivers && systems.entries[self.index].facts.belongs_to_game();
         self.system.lock().flags()
             | if poses_as_exclusive { SystemStateFlags::EXCLUSIVE } else { SystemStateFlags::empty() }
     }

@@ -1,7 +1,9 @@
-//! Gets the pixels for the window of the command `play`, from a replay process that has a GPU. The `Playback` says
-//! which moment of the game is to be shown, and the replay is sent the requests that lead there.
+//! Gets the pixels for the window of the command `play`, which shows a recording, from a replay process that has a GPU.
 //!
-//! A moment is known by its *stamp*, which is a hash of all those requests. Frames that have been seen are kept by it.
+//! The `Playback` steps and rewinds a windowless copy of the game. That copy logs every request that it has carried
+//! out, such as "run a frame with this input". Sending the same requests to the replay with the GPU brings it to the
+//! same *moment*. It cannot go back, so a rewind needs a new process, unless the frame is cached. The cache's key is
+//! the *stamp*, a hash of all the requests so far.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -48,7 +50,7 @@ struct WantedMoment {
 
 impl WantedMoment {
     fn latest_first(&self) -> impl Iterator<Item = Arc<RequestLog>> {
-        std::iter::successors(Some(self.past.clone()), |done| done.before.clone())
+        std::iter::successors(Some(self.past.clone()), |entry| entry.before.clone())
     }
 }
 
@@ -67,12 +69,13 @@ struct FrameDrawer {
 }
 
 impl FrameDrawer {
-    /// Works out the way to `wanted`. The replay is given up if it has gone past that, or another way.
+    /// Queues the requests that lead to `wanted`. The replay is dropped if it is past that, or has run other frames.
     fn aim_at(&mut self, wanted: &WantedMoment) {
         let reached = self.replay.as_ref().map(|(_, stamp)| *stamp);
         let mut ahead: Vec<Arc<RequestLog>> =
-            wanted.latest_first().take_while(|done| Some(done.stamp) != reached).collect();
+            wanted.latest_first().take_while(|entry| Some(entry.stamp) != reached).collect();
         ahead.reverse();
+        // If the log was walked to its start, the replay is not on the way, unless it is new and so has the stamp 0.
         if ahead.first().is_some_and(|first| first.before.is_none()) && reached != Some(0) {
             self.has_gone_back |= self.replay.take().is_some();
         }
@@ -82,9 +85,10 @@ impl FrameDrawer {
     /// The frame that has been seen which is nearest before `wanted`, if it is near enough to stand in for that.
     fn stand_in_for(&self, wanted: &WantedMoment) -> Option<DrawnFrame> {
         const FURTHEST: usize = 30;
-        wanted.latest_first().take(FURTHEST).find_map(|done| self.seen.get(&done.stamp)).cloned()
+        wanted.latest_first().take(FURTHEST).find_map(|entry| self.seen.get(&entry.stamp)).cloned()
     }
 
+    /// Starts a replay with a GPU in the background, unless there is a spare already.
     fn start_a_spare(&mut self, game: &Arc<RecordedGame>) {
         let game = game.clone();
         self.spare.get_or_insert_with(|| std::thread::spawn(move || RunningReplay::start(&game, true)));
@@ -132,14 +136,14 @@ impl FrameDrawer {
         let bytes = bytes + size_of_val(&self.last_rows[..]);
         self.seen.insert(stamp, DrawnFrame { title, size, rows: self.last_rows.clone(), frame, bytes });
         while self.seen.values().map(|drawn| drawn.bytes).sum::<usize>() > MOST_BYTES {
-            let furthest = self.seen.iter().max_by_key(|(own, drawn)| (**own != stamp, drawn.frame.abs_diff(frame)));
+            let furthest = self.seen.iter().max_by_key(|(key, drawn)| (**key != stamp, drawn.frame.abs_diff(frame)));
             let Some((&furthest, _)) = furthest else { break };
             self.seen.remove(&furthest);
         }
     }
 }
 
-/// Advances `playback` for good, and hands what is to be seen to `show`. It returns only if the game cannot be drawn.
+/// Advances `playback` for ever, and hands what is to be seen to `show`. It returns only if the game cannot be drawn.
 pub fn run(playback: &Playback, show: impl Fn(WindowUpdate)) -> Result<()> {
     let mut drawer = FrameDrawer::default();
     let mut wanted: Option<WantedMoment> = None;
@@ -172,7 +176,7 @@ pub fn run(playback: &Playback, show: impl Fn(WindowUpdate)) -> Result<()> {
                 let drawn = drawer.seen.get(&wanted.past.stamp).cloned();
                 show(drawn.map_or(WindowUpdate::OnTheWayTo(wanted.frame), WindowUpdate::Drawn));
             }
-            // A playback that stands still is likely to be rewound, and leaves the processor free.
+            // `.1` says that the playback is paused. It is then likely to be rewound, and leaves the processor free.
             Some(wanted) if playback.status().1 && drawer.spare.is_none() => drawer.start_a_spare(&wanted.game),
             _ => std::thread::sleep(IDLE_WAIT),
         }

@@ -1,4 +1,5 @@
-//! Carries out `TICKSCOPE="play FILE"`: it shows a recording in a window, drawn by the game's own renderer.
+//! Carries out `TICKSCOPE="play FILE"`: it shows a recording in a window, drawn by the game's own renderer. An attached
+//! editor can pause and rewind it through the `Playback`.
 //!
 //! A process that has a window cannot go back in time, nor be forked. So the window belongs to the process that was
 //! given the command, and only shows pixels. A replay process with a GPU draws them. To go back, another such process
@@ -27,6 +28,7 @@ pub fn show(group: &PluginGroupBuilder, playback: Playback) -> Result<()> {
         return window::show(playback);
     }
     engine_api::warn(&"this game has no renderer, so it plays without a window. Ctrl+C ends it");
+    // Advancing starts replay processes, which this thread cannot do from inside its sandbox.
     startup::unrestricted(move || {
         loop {
             let began = Instant::now();

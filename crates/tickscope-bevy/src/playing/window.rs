@@ -1,5 +1,6 @@
-//! The window of the command `play`. It has the game's title and size, and shows the pixels that `drawing.rs` gets from
-//! a replay on another thread.
+//! The window of the command `play`, which shows a recording. No game runs in this process: on another thread,
+//! `drawing.rs` gets each frame's pixels from a replay process, and leaves them in the `Inbox`. This copies the latest
+//! to a winit window that has the game's title and size.
 
 use std::sync::Arc;
 

@@ -1,5 +1,6 @@
-//! The checksums of what the systems wrote in one frame. A recording stores them, and a replay that gets other ones has
-//! departed from the play. This has their stored form, and finds the first that differs.
+//! Checksums of what the systems wrote in one frame. A recording stores them, so that a replay can tell when it no
+//! longer matches the recorded game, and name the system that first did something else. This file encodes them, and
+//! finds the first that differs. `instrumentation/checksum.rs` computes them.
 
 use serde::{Deserialize, Serialize};
 use tickscope::engine_api::{Name, hash_text};
@@ -16,10 +17,11 @@ pub struct Checksum {
 /// What a recording's checksums are of.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum ChecksumsOf {
-    /// Each field that a call wrote. They are stored as a zero, and then a hash of the system's name and a value each.
+    /// Each field that a system wrote. A frame is stored as `[0, system hash, value, system hash, value, ..]`. The zero
+    /// tells a frame with no writes from one that has no checksums.
     #[default]
     Fields,
-    /// Each call, as in version 1. Only the values are stored.
+    /// Each run of a system, as in version 1 of the file format. Only the values are stored.
     Calls,
 }
 
@@ -48,12 +50,12 @@ impl ChecksumsOf {
     }
 
     pub fn first_mismatch<'a>(self, recorded: &[u16], replayed: &'a [Checksum]) -> Option<ChecksumMismatch<'a>> {
-        let own = self.encode(replayed);
-        let place = (0..own.len().max(recorded.len())).find(|nth| own.get(*nth) != recorded.get(*nth))?;
+        let encoded = self.encode(replayed);
+        let offset = (0..encoded.len().max(recorded.len())).find(|nth| encoded.get(*nth) != recorded.get(*nth))?;
         if self == Self::Calls {
-            return Some(replayed.get(place).map_or(ChecksumMismatch::Missing(None), ChecksumMismatch::Written));
+            return Some(replayed.get(offset).map_or(ChecksumMismatch::Missing(None), ChecksumMismatch::Written));
         }
-        let nth = place.saturating_sub(1) / 2;
+        let nth = offset.saturating_sub(1) / 2;
         let rest = recorded.get(1 + 2 * nth..).unwrap_or_default().as_chunks::<2>().0;
         // If the replay's write comes later in the recording, then what the recording has first is what is wrong.
         let is_new = |sum: &&Checksum| !rest.contains(&[system_hash(&sum.system), sum.value]);

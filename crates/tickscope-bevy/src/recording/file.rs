@@ -1,5 +1,6 @@
-//! Writes and reads the file of a Bevy recording. It is a sequence of RON values, one to a line, so that each frame
-//! can be appended as soon as it has run.
+//! Writes and reads the file of a Bevy recording, which holds all that is needed to replay a game: its random seed, the
+//! order of its systems, and each frame's dt and input. It is a sequence of RON values, one to a line, so that each
+//! frame is appended as soon as it has run, and survives a crash.
 
 use std::fs::File;
 use std::io::Write;
@@ -29,7 +30,7 @@ enum BevyRecord {
         schedule: Name,
         systems: Vec<Name>,
     },
-    /// What `ask` returned. It is written before the frame in which it was asked.
+    /// What the game read from outside through `ask`, such as a save. It precedes the frame in which it was read.
     Answer {
         name: Name,
         at: FrameStart,
@@ -64,7 +65,7 @@ fn lines<'a>(
     frames: impl IntoIterator<Item = &'a RecordedFrame>,
 ) -> std::io::Result<String> {
     let orders =
-        orders.iter().map(|own| BevyRecord::Order { schedule: own.schedule.clone(), systems: own.systems.clone() });
+        orders.iter().cloned().map(|ScheduleOrder { schedule, systems }| BevyRecord::Order { schedule, systems });
     let answers = answers.iter().map(|Answer { name, at, values, is_steady }| BevyRecord::Answer {
         name: name.clone(),
         at: *at,
@@ -119,6 +120,7 @@ pub fn parse(name: &str, text: &str) -> Result<BevyRecording> {
     let fault = |offset: usize, message: String| Error::input(message).at(Place::of(&name.into(), text, offset));
     let not_a_recording = "this is not a recording of a Bevy game; make one with `TICKSCOPE=\"record FILE\"`";
     let mut reader = ron::Deserializer::from_str(text).map_err(|_| fault(0, not_a_recording.into()))?;
+    // `end` fails for as long as anything but whitespace and comments is left.
     while reader.end().is_err() {
         rest = &rest[rest.len() - reader.remainder().len()..];
         let start = text.len() - rest.len();

@@ -24,9 +24,10 @@ pub enum InputMessage {
     Screen(Screen),
     /// All the monitors that there are now.
     Monitors(Vec<RecordedMonitor>),
-    /// The sound of this entity has played to its end.
+    /// The sound of this entity has played to its end. A replay has no audio device to tell it so.
     SoundEnded(Entity),
-    /// How many archetypes the world had before the frame, and how many after it.
+    /// How many archetypes the world had before the frame, and after it. A replay pads its own to match, since
+    /// archetype ids affect the order of queries.
     Archetypes(usize, usize),
 }
 
@@ -142,16 +143,16 @@ impl Capture {
     /// The input that has been sent since the last call.
     pub fn messages(&mut self, world: &World) -> Vec<InputMessage> {
         let mut events = unread(&mut self.events, world);
-        let mut alone: Vec<WindowEvent> = Vec::new();
-        alone.extend(unread(&mut self.keys, world).into_iter().map(Into::into));
-        alone.extend(unread(&mut self.focus, world).into_iter().map(Into::into));
-        alone.extend(unread(&mut self.buttons, world).into_iter().map(Into::into));
-        alone.extend(unread(&mut self.motion, world).into_iter().map(Into::into));
-        alone.extend(unread(&mut self.wheel, world).into_iter().map(Into::into));
-        alone.extend(unread(&mut self.touches, world).into_iter().map(Into::into));
-        alone.extend(unread(&mut self.pointer, world).into_iter().map(Into::into));
-        alone.retain(|event| !events.contains(event));
-        events.append(&mut alone);
+        let mut bare: Vec<WindowEvent> = Vec::new();
+        bare.extend(unread(&mut self.keys, world).into_iter().map(Into::into));
+        bare.extend(unread(&mut self.focus, world).into_iter().map(Into::into));
+        bare.extend(unread(&mut self.buttons, world).into_iter().map(Into::into));
+        bare.extend(unread(&mut self.motion, world).into_iter().map(Into::into));
+        bare.extend(unread(&mut self.wheel, world).into_iter().map(Into::into));
+        bare.extend(unread(&mut self.touches, world).into_iter().map(Into::into));
+        bare.extend(unread(&mut self.pointer, world).into_iter().map(Into::into));
+        bare.retain(|event| !events.contains(event));
+        events.append(&mut bare);
         for window in events.iter_mut().filter_map(|event| entity_in(event, "window")) {
             *window = Entity::PLACEHOLDER;
         }
@@ -251,7 +252,7 @@ impl Injector {
                     self.monitors.push(entity.id());
                 }
             }
-            // These are no messages, and `hosts/replay.rs` deals with them.
+            // These are not Bevy messages, and `hosts/replay.rs` handles them.
             InputMessage::SoundEnded(_) | InputMessage::Archetypes(..) => {}
         }
     }

@@ -1,5 +1,6 @@
-//! The recording of a Bevy game: each frame's dt, input and checksums, and the order in which its systems ran.
-//! `hosts/live.rs` builds one while the game is played, and `replaying` feeds it to replays.
+//! The recording of a Bevy game: each frame's dt and input, the order in which its systems ran, and checksums that show
+//! whether a replay still matches. `hosts/live.rs` builds one while the game is played, and `replaying` feeds it to
+//! replays. `Flicks` is tickscope's integer time, with 705,600,000 to a second.
 
 mod checksums;
 mod file;
@@ -20,7 +21,7 @@ pub struct BevyRecording {
     pub seed: u64,
     pub sums_of: ChecksumsOf,
     pub orders: Vec<ScheduleOrder>,
-    /// The answers that `ask` got, in order. Those of frame 0 are from before the first frame.
+    /// What the game read from outside through `ask`, in order. Those of frame 0 are from before the first frame.
     pub answers: Vec<Answer>,
     /// The frames in order. Index 0 holds frame 1.
     frames: Vec<RecordedFrame>,
@@ -73,7 +74,8 @@ impl BevyRecording {
         self.frame(number).filter(|frame| frame.dt_in_flicks() == real_dt)
     }
 
-    /// The dt for Bevy of a frame that lasts `real_dt`. If that is as it was recorded, so is every nanosecond.
+    /// Converts the dt of frame `number` for Bevy. If it is the recorded dt, the recorded nanoseconds are used, since
+    /// rounding through flicks would make the replay differ.
     pub fn exact_dt(&self, number: u64, real_dt: Flicks) -> Duration {
         self.frame_lasting(number, real_dt).map_or_else(|| Duration::from_secs_f64(seconds(real_dt)), RecordedFrame::dt)
     }
@@ -89,7 +91,7 @@ impl BevyRecording {
         dts.get(dts.len() / 2).copied()
     }
 
-    /// How long a replay waits for one system. Live play got through each frame, so that is several times the longest.
+    /// How long one system may take in a replay before it counts as hanging: several times the longest recorded frame.
     pub fn patience(&self) -> Duration {
         const LEAST: Duration = Duration::from_secs(5);
         /// A frame that lasted longer was held up by something else, such as a debugger.

@@ -1,7 +1,7 @@
-//! Advice on how to fix each kind of finding, in Bevy's terms. `check` asks for it through `subject.rs`, and shows it
-//! in place of the default advice, which is about tickscope's own loop.
+//! Advice on how to fix each kind of bug that `check` finds, in Bevy's terms. It is printed below the finding, in place
+//! of the default advice, which is for games on tickscope's own loop and would name the wrong API.
 
-/// The advice for a kind or a cause of finding. `None` keeps the default advice.
+/// The advice for `topic`, which is the name of a kind of finding or of its cause. `None` keeps the default advice.
 pub fn on(topic: &str) -> Option<&'static str> {
     Some(match topic {
         "no-input" => "record a play that has it",
@@ -26,6 +26,7 @@ pub fn on(topic: &str) -> Option<&'static str> {
             "handle going past a limit by any amount, or shorten the longest frame with `Time<Virtual>::set_max_delta`"
         }
         "wrong-clock" => "use `Res<Time>`, which in a fixed schedule is the step's clock, in place of a frame's delta",
+        // This is no advice by itself. It names where a fixed step's code goes, for use in other sentences.
         "fixed-step" => "`FixedUpdate`",
         "lost-input" => {
             "a frame can hold no fixed step or several: note `just_pressed` in \

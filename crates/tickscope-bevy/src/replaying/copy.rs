@@ -1,9 +1,11 @@
 //! `GameCopy` is a Bevy game at one frame, which the commands, the editor and `check` can step and clone.
 //!
-//! A Bevy world cannot be cloned, so a copy is a running replay, and cloning copies that. Each copy also remembers the
-//! requests that it has been sent. A clone that cannot be made at once, or whose process is gone, is made when it is
-//! first used, by sending those requests again. To shorten that, some replays are kept as *templates*, which are only
-//! ever copied.
+//! A Bevy world cannot be cloned, so a copy controls a replay in another process, and cloning forks that (on Windows,
+//! takes a snapshot of its memory). Each copy also logs the requests that it has been sent. A clone that cannot be made
+//! at once, or whose process is gone, is made when it is first used, by sending those requests again. To shorten that,
+//! some replays are kept as *templates*, which are only ever copied.
+//!
+//! A *worker* is one of the threads of `check`. On Windows each has a process of its own, and so its own templates.
 
 use std::cell::{OnceCell, RefCell};
 use std::hash::BuildHasher;
@@ -30,16 +32,16 @@ use crate::recording::InputMessage;
 /// What all the copies of one game descend from.
 pub struct CopyOrigin {
     pub game: Arc<RecordedGame>,
-    /// Replays that wait before the first frame. A fork of one is reaped by it, so it must live as long as any of them.
+    /// Replays that wait before the first frame. Each reaps the processes forked from it, so it must outlive them.
     first: Templates,
 }
 
-/// Replays of one moment that are only ever copied, by the worker whose process has them.
+/// Replays that stand at one frame and are only ever copied, by the number of the worker that owns them.
 #[derive(Default)]
 struct Templates(Mutex<FxHashMap<usize, RunningReplay>>);
 
 impl Templates {
-    /// A copy in this thread's process, which is running.
+    /// Copies this worker's template, if it has one, and makes the copy ready for requests.
     fn copy(&self) -> Option<RunningReplay> {
         self.0.lock().get(&cores::worker().unwrap_or(0))?.copy().filter(RunningReplay::resume)
     }
@@ -50,7 +52,8 @@ impl Templates {
 }
 
 impl CopyOrigin {
-    /// A replay before its first frame: a copy of one that waits, or else that one itself, or else a new one.
+    /// A replay before its first frame. It is a copy of the template if possible, else the template itself or a new
+    /// process. None of these has a GPU.
     fn new_replay(&self) -> Result<RunningReplay> {
         if let Some(copy) = self.first.copy() {
             return Ok(copy);
@@ -70,8 +73,8 @@ pub struct RequestLog {
     pub before: Option<Arc<RequestLog>>,
     /// A hash of what this request and the earlier ones have done to the game.
     pub stamp: u64,
-    /// Whether this moment has been cloned, where workers do not share replays. Another worker that comes by keeps a
-    /// template.
+    /// Whether the game was cloned at this point, which is noted only on Windows. A worker that replays past it then
+    /// keeps a template, since it is likely to be needed again.
     is_cloned: AtomicBool,
     templates: Templates,
 }
@@ -117,7 +120,7 @@ pub struct GameCopy {
     pub origin: Arc<CopyOrigin>,
     /// `None` until the copy is first used, unless its original could be copied at once.
     replay: RefCell<Option<RunningReplay>>,
-    /// The requests that have brought it here, if there are any.
+    /// The log of the requests that have brought it here. `None` before the first.
     pub done: Option<Arc<RequestLog>>,
     pub frame: u64,
     /// The input for the next frame.
@@ -132,7 +135,7 @@ pub struct GameCopy {
     described_at: (usize, usize),
     /// The present states, which are fetched from the process when they are first asked for.
     pub listing: OnceCell<SortedStates>,
-    /// Likewise for the editor's picture and its tree.
+    /// Likewise for what the editor's viewport draws, and for its tree of parents and children.
     pub picture: OnceCell<Option<Arc<Picture>>>,
     pub relations: OnceCell<Arc<[Relation]>>,
     pub failure: Option<Failure>,
@@ -213,6 +216,7 @@ impl GameCopy {
             }
             replay.repeat(&done.request)?;
             if done.is_cloned.load(Ordering::Relaxed) {
+                // Fetching the states now saves each copy of the template from sending all of them.
                 replay.states();
                 let template = replay.copy();
                 // Another thread may have locked the templates, and be waiting for the process.
@@ -232,7 +236,7 @@ impl GameCopy {
     }
 
     fn remember(&mut self, request: ReplayRequest) {
-        let stamp = if let ReplayRequest::Frame(step) = &request { step.stamp } else { self.stamp_after(&request) };
+        let stamp = if let ReplayRequest::Frame(frame) = &request { frame.stamp } else { self.stamp_after(&request) };
         let before = self.done.take();
         let log = RequestLog { request, before, stamp, is_cloned: false.into(), templates: Templates::default() };
         self.done = Some(Arc::new(log));
@@ -276,11 +280,11 @@ impl GameCopy {
 
     /// Makes a lasting change to this copy, and so to those that are made of it.
     pub fn change(&mut self, edit: ReplayEdit) -> Result<()> {
-        // A plan leaves out only systems that make no difference.
-        let is_harmless = matches!(edit, ReplayEdit::Follow(_));
+        // `Follow` only skips those of Bevy's systems that make no difference to the game.
+        let keeps_the_outcome = matches!(edit, ReplayEdit::Follow(_));
         let request = ReplayRequest::Edit(edit);
         self.with_replay(|replay| replay.change(&request))??;
-        self.follows_the_recording &= is_harmless;
+        self.follows_the_recording &= keeps_the_outcome;
         self.remember(request);
         Ok(())
     }
@@ -300,26 +304,26 @@ impl GameCopy {
         let sums_of = (is_verified || measure == Measure::Checksums).then(|| self.game().recording.read().sums_of);
         let is_recorded = self.follows_the_recording;
         let stamp = self.stamp_after(&(dt, &input, changes));
-        let step =
+        let request =
             FrameRequest { dt, input, changes: changes.to_vec(), level, is_recorded, sums_of, wants_costs, stamp };
         let outcome = self.with_replay(|replay| {
-            let ran = replay.run(step.clone(), is_verified);
-            let is_described = !wants_costs || (ran.systems, ran.schedule_builds) == self.described_at;
+            let reply = replay.run(request.clone(), is_verified);
+            let is_described = !wants_costs || (reply.systems, reply.schedule_builds) == self.described_at;
             let description = if is_described { None } else { replay.describe().ok() };
-            (replay.failure(&ran), description, ran)
+            (replay.failure(&reply), description, reply)
         });
-        self.remember(ReplayRequest::Frame(step));
-        let (failure, description, mut ran) = outcome.unwrap_or_else(|error| {
+        self.remember(ReplayRequest::Frame(request));
+        let (failure, description, mut reply) = outcome.unwrap_or_else(|error| {
             (Some(Failure { error, actor: None, hook: engine_api::Hook::Run }), None, FrameReply::default())
         });
         if let Some(description) = description {
             self.description = Arc::new(description);
-            self.described_at = (ran.systems, ran.schedule_builds);
+            self.described_at = (reply.systems, reply.schedule_builds);
         }
         self.failure = failure;
-        self.timing = ran.timing;
-        self.costs = std::mem::take(&mut ran.costs);
-        ran
+        self.timing = reply.timing;
+        self.costs = std::mem::take(&mut reply.costs);
+        reply
     }
 
     /// Returns the frame's exact dt, and whether to compare its checksums, which is done once for each recorded frame.
@@ -343,7 +347,7 @@ impl Clone for GameCopy {
     fn clone(&self) -> Self {
         let mut slot = self.replay.borrow_mut();
         // Workers that shared a process would wait for one another.
-        let usable = slot.as_mut().filter(|replay| cores::worker().is_none_or(|own| own == replay.process.worker));
+        let usable = slot.as_mut().filter(|replay| cores::worker().is_none_or(|it| it == replay.process.worker));
         let replay = usable.and_then(|replay| {
             let process = replay.process.clone();
             let _held = process.hold();

@@ -13,12 +13,12 @@ const fn by_build(optimized: u64, unoptimized: u64) -> u64 {
 
 /// A request and its reply.
 pub const MESSAGE: u64 = by_build(30_000, 300_000);
-/// A system that runs, and the turn of any system, whether it runs or not.
+/// A system that runs. `TURN` is added for every system, whether it runs or not.
 const SYSTEM: u64 = by_build(800, 25_000);
 const TURN: u64 = by_build(50, 4_000);
 /// An entity that is there during a frame.
 const ENTITY: u64 = by_build(100, 4_000);
-/// One read or half a write in a trace.
+/// One unit of a trace. A call counts as four of these, a write as two, and a read as a half.
 const RECORD: u64 = by_build(400, 8_000);
 /// Fetching one entity's state.
 pub const STATE: u64 = by_build(1000, 20_000);
@@ -35,13 +35,14 @@ pub fn of_a_small_check(copy: u64) -> u64 {
 }
 
 /// The cost of a frame that has run, including that of tracing it.
-pub fn of_frame(ran: &FrameReply, level: TraceLevel) -> u64 {
-    let records: usize = ran.calls.iter().map(|call| 4 + call.writes.len() * 2 + call.reads.len() / 2).sum();
-    let scans = if level == TraceLevel::Nothing { 0 } else { (ran.calls.len() + 8) * ran.entities };
+pub fn of_frame(reply: &FrameReply, level: TraceLevel) -> u64 {
+    let records: usize = reply.calls.iter().map(|call| 4 + call.writes.len() * 2 + call.reads.len() / 2).sum();
+    // A trace looks at every entity after each traced call, and about eight more times in a frame.
+    let scans = if level == TraceLevel::Nothing { 0 } else { (reply.calls.len() + 8) * reply.entities };
     MESSAGE
-        + SYSTEM * u64::from(ran.systems_run)
-        + TURN * ran.systems as u64
-        + ENTITY * ran.entities as u64
+        + SYSTEM * u64::from(reply.systems_run)
+        + TURN * reply.systems as u64
+        + ENTITY * reply.entities as u64
         + RECORD * records as u64
         + ENTITY / 4 * scans as u64
 }

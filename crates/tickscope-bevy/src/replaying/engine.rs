@@ -1,5 +1,10 @@
 //! Implements [`Engine`] for a `GameCopy`, so that the commands and the editor can step and inspect a Bevy game as they
-//! do any other. A `GameCopy` is the game at one frame, in a replay process. `open` is where a command gets its first.
+//! do a game on tickscope's own loop. A `GameCopy` is the game at one frame, in a replay process. `open` is where a
+//! command gets its first.
+//!
+//! The trait's words are those of that loop: a *task* is a system here, a *call* is one run of it, and a *probe*
+//! collects the calls of a frame. An `Actor` names an entity, a resource or a system. What Bevy lacks, such as scenes
+//! and update tiers, gets a neutral value. A state is an `(Actor, Value)` pair.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -91,6 +96,7 @@ fn states_after(mut states: StatesById, calls: &[Call]) -> StatesById {
                 LifecycleEvent::Controlled(_) => {}
             }
         }
+        // Writes whose values cannot be seen, as to a type without `Reflect`, are left out.
         for write in call.writes.iter().filter(|write| write.unseen_words().is_none()) {
             if let Some(state) = states.get_mut(&write.owner.id) {
                 Arc::make_mut(state).1.set(&write.path, write.to.clone());
@@ -136,25 +142,27 @@ impl Engine for GameCopy {
             if probe.wants_reads() { TraceLevel::Calls } else { TraceLevel::Order }
         });
         let is_timed = probe.as_ref().is_some_and(|probe| probe.times.is_some());
+        // The debugger may want to stop after some calls. The whole frame runs anyway, so the earlier states are kept.
         let stop = probe.as_ref().and_then(|probe| probe.stop_at()).map(|calls| (calls, self.listing().by_id.clone()));
         let measure = if is_timed || self.output.costs.is_some() { Measure::Costs } else { Measure::Nothing };
         let inspection = probe
             .as_ref()
             .and_then(|probe| probe.inspection.clone())
             .map(|inspection| engine_api::Change::Inspect(Box::new(inspection)));
-        let mut ran = self.run_frame(real_dt, inspection.as_slice(), level, measure);
+        let mut reply = self.run_frame(real_dt, inspection.as_slice(), level, measure);
         self.note_statistics(real_dt);
-        let stop =
-            stop.filter(|(calls, _)| *calls < ran.calls.len() || (*calls == ran.calls.len() && self.failure.is_some()));
+        // A stop after the last call is just the frame's end, unless the frame failed there.
+        let stop = stop
+            .filter(|(calls, _)| *calls < reply.calls.len() || (*calls == reply.calls.len() && self.failure.is_some()));
         if let Some((calls, before)) = &stop {
-            ran.calls.truncate(*calls);
-            self.listing = SortedStates::new(states_after(before.clone(), &ran.calls)).into();
+            reply.calls.truncate(*calls);
+            self.listing = SortedStates::new(states_after(before.clone(), &reply.calls)).into();
         }
         if let Some(probe) = probe {
-            probe.times = is_timed.then(|| self.times_of(&ran.calls));
-            probe.tally.nanoseconds_elsewhere += cost::of_frame(&ran, level);
-            probe.inspection_result = ran.inspection_result;
-            probe.take_in(ran.calls);
+            probe.times = is_timed.then(|| self.times_of(&reply.calls));
+            probe.tally.nanoseconds_elsewhere += cost::of_frame(&reply, level);
+            probe.inspection_result = reply.inspection_result;
+            probe.take_in(reply.calls);
         }
         if stop.is_some() {
             return Ok(());
@@ -175,7 +183,7 @@ impl Engine for GameCopy {
         let mut output = std::mem::take(&mut self.output);
         output.draw_with(|| {
             let positions: Vec<Placed> = self.ask(&ReplayRequest::Positions).unwrap_or_default();
-            positions.into_iter().map(|own| (own.actor.id, engine_api::dot(own.at, &own.actor.name))).collect()
+            positions.into_iter().map(|Placed { actor, at, .. }| (actor.id, engine_api::dot(at, &actor.name))).collect()
         });
         self.output = output;
     }
@@ -276,7 +284,7 @@ impl Engine for GameCopy {
             // Partway through a frame, or once the process has died, the listing is not what the process has.
             let relation = |id: &EntityId| {
                 let (parent, ownership) = told.get(id).copied().unwrap_or((None, Ownership::Game));
-                let parent = parent.filter(|own| by_id.contains_key(own));
+                let parent = parent.filter(|parent| by_id.contains_key(parent));
                 Relation { id: *id, kind: by_id[id].0.kind.clone(), parent, ownership }
             };
             order.iter().map(relation).collect()
@@ -304,9 +312,9 @@ impl Engine for GameCopy {
             }
         };
         let order_of = |schedule: Name| {
-            let is_its_own =
+            let is_in_schedule =
                 |order: &&Vec<usize>| order.first().is_some_and(|first| systems[*first].schedule == schedule);
-            description.schedule_orders.iter().find(is_its_own)
+            description.schedule_orders.iter().find(is_in_schedule)
         };
         Some(self.game().schedules_near(self.frame).into_iter().filter_map(order_of).flatten().map(row).collect())
     }
@@ -325,7 +333,8 @@ impl Engine for GameCopy {
         Ok(Box::new(BevySubject::play(self.clone(), case, progress)?))
     }
 
-    /// A system reads a whole device, so the bot tries the buttons that the player used and those that most games use.
+    /// The buttons for the bot of `--explore` to press. A system reads a whole device, so these are the ones that the
+    /// player used, and those that most games use.
     fn buttons_behind(&self, device: &Name) -> Vec<Name> {
         self.game().likely_buttons(device)
     }

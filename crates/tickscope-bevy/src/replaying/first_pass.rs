@@ -1,6 +1,8 @@
-//! Plays a stretch of a recording, called a *case*, before it is checked. One pass runs every system, and learns a
-//! *plan*: which of Bevy's systems the game does not need. A second pass leaves those out, and makes the *keyframes*,
-//! which are the copies of the game from which all of the check's runs start.
+//! Replays the stretch of a recording that `check` is asked about, called a *case*, to prepare for the many short
+//! replays that follow. One pass runs every system, measures the frames, and learns a *plan*: which of Bevy's systems
+//! the game does not need, such as text layout. A second pass skips those, and makes the *keyframes*, which are the
+//! copies of the game from which all later replays start. If skipping changes a checksum, it is repeated with every
+//! system.
 
 use tickscope::engine_api::{Abilities, Case, Engine, EvenKeyframes, Play, Progress, Result, SECOND, TraceLevel};
 
@@ -13,10 +15,11 @@ use crate::recording::Checksum;
 
 /// The limit on keyframes. Each is a process, which holds some megabytes.
 const MOST_KEYFRAMES: usize = 96;
-/// A replay has no screen, so its picture is judged at the rate of a player's fast one.
+/// A replay has no monitor, so stutter is judged at the refresh rate of a fast one.
 const SCREEN_FPS: i64 = 144;
 
 pub struct FirstPass {
+    /// The times and lengths of the frames as they were played.
     pub play: Play,
     pub keyframes: EvenKeyframes<GameCopy>,
     /// The estimated nanoseconds of an average frame of the second pass.
@@ -24,17 +27,18 @@ pub struct FirstPass {
     /// The estimated nanoseconds that it takes to start the game and to play the stretch with every system.
     pub plain_replay: u64,
     pub abilities: Abilities,
+    /// The systems and their declared order, from which fixes are worked out.
     pub fixes: Fixes,
 }
 
 /// Runs the next frame of `case`, with checksums.
 fn step(copy: &mut GameCopy, case: &Case) -> Option<FrameReply> {
     let real_dt = case.journal.real_dt(copy.frame + 1).filter(|_| copy.frame < case.last)?;
-    let ran = copy.run_frame(real_dt, &[], TraceLevel::Nothing, Measure::Checksums);
+    let reply = copy.run_frame(real_dt, &[], TraceLevel::Nothing, Measure::Checksums);
     if copy.failure.is_none() {
         case.journal.apply_edits(copy);
     }
-    Some(ran)
+    Some(reply)
 }
 
 struct SecondPass {
@@ -62,14 +66,14 @@ impl SecondPass {
         let mut keyframes = EvenKeyframes::new(copy.frame, sums.len() as u64, &copy);
         let mut work = 0;
         for sums in sums.iter().take_while(|_| !progress.is_cancelled()) {
-            let Some(ran) = step(&mut copy, case) else { break };
-            if is_pruned && (ran.sums != *sums || copy.failure.is_some()) {
+            let Some(reply) = step(&mut copy, case) else { break };
+            if is_pruned && (reply.sums != *sums || copy.failure.is_some()) {
                 return Ok(Self { keyframes, work, last_copy: copy, is_faithful: false });
             }
             if let Some(failure) = &copy.failure {
                 return Err(failure.error.clone());
             }
-            work += cost::of_frame(&ran, TraceLevel::Nothing);
+            work += cost::of_frame(&reply, TraceLevel::Nothing);
             keyframes.offer(copy.frame, &copy, MOST_KEYFRAMES);
         }
         Ok(Self { keyframes, work, last_copy: copy, is_faithful: true })
@@ -88,16 +92,16 @@ impl FirstPass {
         let mut timing = copy.timing;
         let mut sums = Vec::new();
         let mut work = 0;
-        while let Some(ran) = step(&mut copy, case).filter(|_| !progress.is_cancelled()) {
+        while let Some(reply) = step(&mut copy, case).filter(|_| !progress.is_cancelled()) {
             if let Some(failure) = &copy.failure {
                 play.failure = Some(failure.error.clone());
                 break;
             }
-            timing = ran.timing;
+            timing = reply.timing;
             play.add_frame(case.journal.real_dt(copy.frame).unwrap_or(0).min(timing.longest_frame), timing.dt > 0);
-            work += cost::of_frame(&ran, TraceLevel::Nothing);
-            sums.push(ran.sums);
-            if ran.has_exited {
+            work += cost::of_frame(&reply, TraceLevel::Nothing);
+            sums.push(reply.sums);
+            if reply.has_exited {
                 break;
             }
         }
@@ -109,7 +113,7 @@ impl FirstPass {
         // A failure may have ended the process, and then nothing is left out.
         let pruning: ReplayPlan =
             copy.with_replay(|replay| replay.process.ask(&ReplayRequest::Plan))?.unwrap_or_default();
-        // Once a type is known for a generator, it has no checksum.
+        // The second pass makes no checksums of the types that turned out to be random generators, so drop those.
         let is_of_a_generator =
             |sum: &Checksum| pruning.generators.iter().any(|name| sum.field.split('.').next() == Some(name));
         for of_a_frame in &mut sums {
@@ -118,6 +122,7 @@ impl FirstPass {
         let in_full = ReplayPlan { needed_until: Vec::new(), ..pruning.clone() };
         let is_pruned = !pruning.needed_until.is_empty();
         let mut second = SecondPass::of(&start, case, pruning, &sums, progress)?;
+        // Only a pruned pass compares checksums, and so shows that the game did the same twice.
         play.is_known_to_repeat = second.is_faithful && is_pruned;
         if !second.is_faithful {
             second = SecondPass::of(&start, case, in_full, &sums, progress)?;

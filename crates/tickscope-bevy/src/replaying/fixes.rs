@@ -1,7 +1,8 @@
-//! Turns an order that `check` wants into a patch: the edits that make it in a replay, and the Bevy code that declares
-//! it. It also knows which orders the game has declared, and so whether a fix contradicts those or another fix.
+//! Turns an order that `check` wants, such as "the player moves before the camera follows", into a `Patch`: the edits
+//! that try it in a replay, and a sentence for the user, such as "add `follow.after(move_player)`". It also knows which
+//! orders the game has declared, and so whether a fix contradicts those or another fix.
 //!
-//! A `Call` is one run of one system. Two are *tied* if nothing declares which comes first.
+//! A `Call` is one run of one system, which is its `task`. Two are *tied* if nothing declares which comes first.
 
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -18,7 +19,7 @@ pub struct Fixes {
     pub description: Description,
     /// Each system's place in `description`.
     indices: FxHashMap<EntityId, usize>,
-    /// A replay that can name the public sets, and its answers so far by system.
+    /// A replay that can be asked for the public set of a library's system, and its answers so far by system index.
     sets: Mutex<(GameCopy, FxHashMap<usize, Option<String>>)>,
 }
 
@@ -43,7 +44,7 @@ impl Fixes {
         pair.is_some_and(|((a, _), (b, _))| self.description.is_waived(a, b))
     }
 
-    /// Whether nothing orders the two, and the author could.
+    /// Whether nothing orders the two and the author could: they share a schedule and a step, and one is the game's.
     pub fn are_tied(&self, first: &Call, second: &Call) -> bool {
         let Some(((a, earlier), (b, later))) = self.system(first).zip(self.system(second)) else { return false };
         a != b
@@ -57,6 +58,7 @@ impl Fixes {
     fn code_for(&self, index: usize) -> Option<String> {
         let system = &self.description.systems[index];
         if system.belongs_to_game() {
+            // A second system of one name is called `follow/2`, which is not Rust.
             return system.actor.name.split('/').next().map(Into::into);
         }
         if system.is_propagation() {
@@ -88,6 +90,7 @@ impl Fixes {
         if earlier.schedule == later.schedule {
             return Some(format!("add `{code}`"));
         }
+        // A transform that is written after propagation would be drawn a frame late.
         if schedule == "PostUpdate" && later.belongs_to_game() && later.writes_transforms {
             code = format!("{code}.before({PROPAGATION})");
         }
@@ -125,15 +128,16 @@ impl Fixes {
         let patch =
             Patch { edits: vec![order_edit(FRESH_TRANSFORMS, &reader.task.name)], sentence: Some(sentence), size: 1 };
         let moves_it = |call: &&Call| {
-            let is_its_own =
+            let writes_its_transform =
                 |write: &Write| write.owner.id == position.owner.id && write.path.starts_with("Transform.");
-            call.task.id != reader.task.id && call.role != Role::Render && call.writes.iter().any(is_its_own)
+            call.task.id != reader.task.id && call.role != Role::Render && call.writes.iter().any(writes_its_transform)
         };
         let mut movers =
             calls.iter().filter(moves_it).filter(|call| call.index > reader.index || self.are_tied(call, reader));
         movers.try_fold(patch, |patch, mover| self.extend(patch, mover, reader))
     }
 
+    /// The patch that may cure `problem`, if Bevy has one.
     pub fn remedy(&self, problem: Problem) -> Option<Patch> {
         match problem {
             Problem::Tied(first, second, _) | Problem::Overwritten(first, second) => {
@@ -146,6 +150,7 @@ impl Fixes {
             }
             Problem::Relied(first, second, _) => self.patch(first, second),
             Problem::ReadsTheDrawn(reader, position, calls) => self.fresh_position(reader, position, calls),
+            // Something moves in steps that are longer than a frame, so try one fixed step for each frame.
             Problem::Coarse(call, period) if call.step.is_some() => {
                 let mut clock = Clock::default();
                 clock.fixed_hz = 1.0 / seconds(period);
@@ -165,10 +170,10 @@ impl Fixes {
         engine_api::edits_of(patch).into_iter().filter_map(pair).collect()
     }
 
-    /// How `patch` goes with the declared orders and with the patches that are `accepted`.
+    /// Whether `patch` contradicts the declared orders and the `accepted` patches, follows from them, or neither.
     pub fn fit(&self, accepted: &[Patch], patch: &Patch) -> Fit {
         let mut followers = FxHashMap::<usize, Vec<usize>>::default();
-        let known = accepted.iter().flat_map(|own| self.pairs(own));
+        let known = accepted.iter().flat_map(|patch| self.pairs(patch));
         for (first, second) in self.description.declared.iter().copied().chain(known) {
             followers.entry(first).or_default().push(second);
         }
@@ -181,6 +186,7 @@ impl Fixes {
             reached.contains(&second)
         };
         let pairs = self.pairs(patch);
+        // A patch that does anything but order systems is never implied.
         let mut is_implied = pairs.len() == patch.edits.len();
         for (first, second) in pairs {
             if precedes(&followers, second, first) {

@@ -1,6 +1,6 @@
-//! The data that all the replays of one recording share: the recording itself, the launcher, and what any replay has
-//! learned, such as source locations and the first divergence. Every `GameCopy` and `RunningReplay` holds the same
-//! `RecordedGame`.
+//! The data that all the replays of one recording share, in the process that controls them: the recording itself, the
+//! launcher that starts replay processes, and what any replay has learned, such as source locations and the first
+//! divergence from the recording. Every `GameCopy` and `RunningReplay` holds the same `RecordedGame`.
 
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock};
@@ -50,7 +50,8 @@ impl RecordedGame {
         Self { recording, usual_fps, ..Self::default() }
     }
 
-    /// The message that an edit stands for, if it is input that this game can be given.
+    /// The Bevy input that an `Edit` stands for: a recorded message that it points to, or a press or release of a
+    /// button.
     pub fn input_for(&self, edit: &Edit) -> Option<InputMessage> {
         let recording = self.recording.read();
         if let Edit::EngineEvent { frame, index, .. } = edit {
@@ -116,7 +117,9 @@ impl RecordedGame {
     /// which write of `frame` is the first that is not the recorded one.
     pub fn note_departure(&self, frame: u64, what: &str) {
         let recording = self.recording.read();
-        let agreed = (1..frame).rfind(|own| recording.frame(*own).is_some_and(|own| !own.sums.is_empty())).unwrap_or(0);
+        // Not every frame has checksums, so the divergence may lie anywhere since the last that has.
+        let has_sums = |number: &u64| recording.frame(*number).is_some_and(|frame| !frame.sums.is_empty());
+        let agreed = (1..frame).rfind(has_sums).unwrap_or(0);
         let when = if agreed + 1 == frame {
             format!("in frame {frame}")
         } else {

@@ -1,5 +1,5 @@
-//! Converts between a Bevy recording and a journal, which is the list of dts and edits that the commands and the editor
-//! work on for any engine.
+//! Converts between a Bevy recording and a `Journal`, which is the form that the commands and the editor work on for
+//! any engine: each frame's dt, and the *edits* between frames, which are input or changes made in the editor.
 //!
 //! A journal cannot hold Bevy's input messages, so it holds an [`Edit::EngineEvent`] that points to each.
 
@@ -43,8 +43,8 @@ pub fn history_so_far(recording: Arc<RwLock<BevyRecording>>, last: u64) -> Resul
     Ok((start, history))
 }
 
-/// Makes a recording from `journal`, which is another play of `game`. It has no checksums, so it still replays after
-/// the game's code is fixed. It fails if the journal changes a value or the order of systems.
+/// Makes a recording from `journal`, such as one that the bot has played. It has no checksums, so it still replays
+/// after the game's code is fixed. It fails if the journal changes a value or the order of systems.
 pub fn recording_of(journal: &Journal, game: &RecordedGame) -> Result<BevyRecording> {
     let mut recording = {
         let original = game.recording.read();

@@ -1,5 +1,6 @@
-//! Starts this program again as a replay process, and accepts the connections of replays and of their forks on a local
-//! socket. All the replays of one recording share one `Launcher`.
+//! Starts this program again as a windowless replay of the game, and accepts the connections of replays and of their
+//! forks on a local socket. Each sends a *token* first, which says whose connection it is. All the replays of one
+//! recording share one `Launcher`.
 
 use std::fs::File;
 use std::io::{self, Read, Seek};
@@ -21,8 +22,8 @@ use tickscope::engine_api::{Answer, Error, Result};
 use crate::libraries;
 use crate::protocol::{Connection, ReplayTicket};
 
-/// A replay that is silent for this long is taken to hang. It names a system that hangs by itself, and much sooner, so
-/// this is for what it does between systems, such as decoding a large asset in a debug build.
+/// A replay that is silent for this long is taken to hang. It reports a hanging system by itself much sooner, so this
+/// limit is for work between systems, such as decoding a large asset in a debug build.
 pub const PATIENCE: Duration = Duration::from_mins(2);
 
 /// This many bytes of standard error are enough for the message of a panic.
@@ -67,7 +68,7 @@ impl Launcher {
         let mut unclaimed = self.unclaimed.lock();
         while !unclaimed.contains_key(&token) {
             let stream = self.listener.accept().ok()?;
-            // On macOS, it has inherited from the listener that it does not block.
+            // On macOS the stream inherits the listener's non-blocking mode.
             stream.set_nonblocking(false).ok()?;
             let _ = stream.set_recv_timeout(Some(PATIENCE));
             let mut connection = Connection::new(stream);

@@ -1,6 +1,6 @@
-//! A connection to one process of the operating system that replays the game, and to which requests are sent. Where a
-//! replay is copied by a fork, such a process has one state of the game. On Windows it keeps many, as snapshots, and is
-//! told which to restore before each request.
+//! A connection to one OS process that replays the game, and to which requests are sent. On Linux each copy of the game
+//! is a fork, so a process has one state of it. Windows cannot fork, so there a process keeps many states as memory
+//! snapshots, and `resume` tells it which to restore before a request.
 
 use std::cell::RefCell;
 use std::io::ErrorKind;
@@ -85,11 +85,12 @@ impl ReplayProcess {
         self.hold().borrow().loss.is_some()
     }
 
-    /// Notes that the process has said that it hangs, and has ended.
+    /// Notes that the process has reported a hang and exited, so that later requests fail with `why`.
     pub fn lose(&self, why: Option<Error>) {
         self.hold().borrow_mut().loss = why;
     }
 
+    /// Copies the snapshot `of`, or restores it if `copy_as` is `None`. It also passes on which ones can be freed.
     fn ask_about_snapshots(&self, of: SnapshotId, copy_as: Option<SnapshotId>) -> bool {
         let forget = std::mem::take(&mut *self.unneeded.lock());
         let running = self.hold().borrow().running;
@@ -116,6 +117,7 @@ impl ReplayProcess {
         is_resumed
     }
 
+    /// Marks a snapshot as unneeded. The process frees it at the next request about snapshots.
     pub fn forget(&self, state: SnapshotId) {
         self.unneeded.lock().push(state);
     }

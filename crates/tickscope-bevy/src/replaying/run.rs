@@ -1,8 +1,9 @@
-//! Implements `Run` for Bevy: one replay that `check` steps frame by frame, with the recorded dts or with others.
-//! `subject.rs` creates these. Each run also estimates its own cost, or *work*, which `check` charges to its budget.
+//! Implements `Run` for Bevy: one experiment of `check`, which steps a copy of the game frame by frame, with the
+//! recorded dts or with others, such as those of 30 fps. Each run also estimates its own cost, or *work*, which `check`
+//! charges to its budget.
 //!
-//! The *journal* has the recorded dts and input. The *focus* says which entities are watched, since a check of a large
-//! game watches only a sample.
+//! The *journal* has the recorded dts and input, and the *play* their times, in integer `Flicks`. The *focus* says
+//! which entities are watched, since a check of a large game watches only a sample.
 
 use std::cell::Cell;
 
@@ -17,7 +18,7 @@ use super::running::RunningReplay;
 use crate::instrumentation::{Appearance, Placed};
 use crate::protocol::ReplayRequest;
 
-/// What stands for an entity in the picture that `check` judges.
+/// The shape that stands for an entity when `check` judges what a player would see, as it does for stutter.
 fn shape_of(Placed { actor, at, appearance, size }: &Placed) -> Shape {
     /// How many typical objects fit on the screen, from top to bottom.
     const SCREEN: f32 = 20.0;
@@ -45,6 +46,7 @@ impl<'a> CheckedRun<'a> {
     /// `work` is what it has cost to bring `copy` to its frame.
     pub fn new(copy: GameCopy, journal: &'a Journal, play: &'a Play, focus: Focus, work: u64) -> Result<Self> {
         copy.with_replay(|replay| {
+            // `one_in` lists the kinds of entity that are sampled. Without any, all are watched, which is the default.
             if !focus.one_in.is_empty() {
                 replay.process.tell(&ReplayRequest::Focus(focus.clone()));
             }
@@ -70,7 +72,8 @@ impl<'a> CheckedRun<'a> {
         })
     }
 
-    /// Gives the copy its input for the next frame, and returns that frame's dt.
+    /// Gives the copy its input for the next frame, and returns that frame's dt. A `dt` of `None` asks for the recorded
+    /// one. An extra frame lies between two recorded ones, so it gets no input and leaves `clock` as it is.
     fn prepare_frame(&mut self, dt: Option<Flicks>, changes: &[Change]) -> Flicks {
         let is_extra_frame = changes.iter().any(|change| matches!(change, Change::ExtraFrame));
         for change in changes {
@@ -110,13 +113,13 @@ impl Run for CheckedRun<'_> {
         /// The cost charged when the process hangs or dies, so that the check does not wait for that again and again.
         const COST_OF_A_HANG: u64 = 1_000_000_000;
         let real_dt = self.prepare_frame(dt, changes);
-        let ran = self.copy.run_frame(real_dt, changes, level, Measure::Nothing);
+        let reply = self.copy.run_frame(real_dt, changes, level, Measure::Nothing);
         if self.retimer.is_none() {
             self.journal.apply_edits(&mut self.copy);
         }
-        self.spend(cost::of_frame(&ran, level) + if self.is_lost() { COST_OF_A_HANG } else { 0 });
-        let drawing = ran.positions.into_iter().map(|own| (own.actor.id, shape_of(&own))).collect();
-        Frame { calls: ran.calls, drawing, inspection_result: ran.inspection_result, ..Frame::default() }
+        self.spend(cost::of_frame(&reply, level) + if self.is_lost() { COST_OF_A_HANG } else { 0 });
+        let drawing = reply.positions.into_iter().map(|placed| (placed.actor.id, shape_of(&placed))).collect();
+        Frame { calls: reply.calls, drawing, inspection_result: reply.inspection_result, ..Frame::default() }
             .unless(self.copy.failure.clone())
     }
 
@@ -149,6 +152,7 @@ impl Run for CheckedRun<'_> {
         vec![("the state of the game in some replays".into(), Error::game(why))]
     }
 
+    /// Rules are assertions in a scene file, and a Bevy game has none.
     fn rule(&mut self, _: usize) -> RuleResult {
         RuleResult::Holds
     }

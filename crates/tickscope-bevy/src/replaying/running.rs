@@ -1,8 +1,9 @@
 //! A handle on one running replay of the game, for the process that controls it. It sends requests, caches the states
-//! that come back, and compares checksums with the recording. Each `GameCopy` has at most one.
+//! of entities that come back, and compares checksums with the recording to notice a divergence. Each `GameCopy` has at
+//! most one.
 //!
-//! On Linux a replay is a process of its own. On Windows it is a snapshot in a process that it shares with its copies,
-//! and behaves the same.
+//! On Linux a replay is a process of its own. On Windows it is a memory snapshot in a process that it shares with its
+//! copies, and behaves the same.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -24,7 +25,7 @@ pub struct RunningReplay {
     /// The last frame that it has run.
     pub frame: u64,
     pub process: Arc<ReplayProcess>,
-    /// Which of the process's states this is.
+    /// Which of the process's snapshots this is. It is always 0 outside Windows.
     state: SnapshotId,
     /// How many of the recording's schedule orders it has been sent.
     orders: usize,
@@ -64,7 +65,7 @@ impl RunningReplay {
             let forked = launcher.connection_of(token).zip(id);
             forked.map(|(connection, id)| (Arc::new(ReplayProcess::new(connection, ProcessHandle::Forked(id))), 0))
         };
-        // A state that is gone cannot be copied either, but that says nothing of the game.
+        // A replay that is gone cannot be copied either, but other replays of the game still may be.
         if copy.is_none() && self.resume() && !self.process.is_lost() {
             self.game.has_refused_to_copy.store(true, Ordering::Relaxed);
         }
@@ -72,7 +73,7 @@ impl RunningReplay {
         Some(Self { game: self.game.clone(), process, state, states: self.states.clone(), ..*self })
     }
 
-    /// Makes this the state that its process runs, as it must be for any request. Returns false if it is gone.
+    /// Restores this snapshot if its process runs another, as any request needs. Returns false if it is gone.
     pub fn resume(&self) -> bool {
         self.process.resume(self.state)
     }
@@ -83,12 +84,12 @@ impl RunningReplay {
         self.process.ask::<Result<(), String>>(request)?.map_err(Error::input)
     }
 
-    /// Carries out a request that another replay has, and observes nothing.
+    /// Repeats a request from another replay's log, to catch up with it. Nothing is traced or measured.
     pub fn repeat(&mut self, request: &ReplayRequest) -> Result<()> {
-        let ReplayRequest::Frame(step) = request else { return self.change(request) };
-        let step = FrameRequest { level: TraceLevel::Nothing, sums_of: None, wants_costs: false, ..step.clone() };
-        let ran = self.run(step, false);
-        self.failure(&ran).map_or(Ok(()), |failure| Err(failure.error))
+        let ReplayRequest::Frame(frame) = request else { return self.change(request) };
+        let frame = FrameRequest { level: TraceLevel::Nothing, sums_of: None, wants_costs: false, ..frame.clone() };
+        let reply = self.run(frame, false);
+        self.failure(&reply).map_or(Ok(()), |failure| Err(failure.error))
     }
 
     /// What the editor draws. The images and meshes, or art, that another replay has sent are not sent again.
@@ -109,7 +110,7 @@ impl RunningReplay {
 
     /// Runs one frame, after sending any orders and answers that the recording has gained. With `is_verified`, its
     /// checksums are compared with the recording's.
-    pub fn run(&mut self, step: FrameRequest, is_verified: bool) -> FrameReply {
+    pub fn run(&mut self, request: FrameRequest, is_verified: bool) -> FrameReply {
         let game = &self.game;
         let orders = game.recording.read().orders[self.orders..].to_vec();
         if !orders.is_empty() {
@@ -121,21 +122,20 @@ impl RunningReplay {
             self.answers += answers.len();
             self.process.tell(&ReplayRequest::Answers(answers));
         }
-        let mut ran: FrameReply = self.process.ask(&ReplayRequest::Frame(step)).unwrap_or_else(|error| FrameReply {
-            failure: Some((error.message().into(), None, None)),
-            ..FrameReply::default()
+        let mut reply: FrameReply = self.process.ask(&ReplayRequest::Frame(request)).unwrap_or_else(|error| {
+            FrameReply { failure: Some((error.message().into(), None, None)), ..FrameReply::default() }
         });
         self.frame += 1;
-        if ran.has_hung {
-            self.process.lose(self.failure(&ran).map(|failure| failure.error));
+        if reply.has_hung {
+            self.process.lose(self.failure(&reply).map(|failure| failure.error));
         }
-        if !ran.places.is_empty() {
-            game.places.lock().extend(ran.places.drain(..));
+        if !reply.places.is_empty() {
+            game.places.lock().extend(reply.places.drain(..));
         }
-        if is_verified && ran.failure.is_none() && game.departure.lock().is_none() {
-            self.verify(&ran.sums);
+        if is_verified && reply.failure.is_none() && game.departure.lock().is_none() {
+            self.verify(&reply.sums);
         }
-        ran
+        reply
     }
 
     /// Compares the last frame's checksums with the recorded ones, and notes the first write that differs.
@@ -151,6 +151,7 @@ impl RunningReplay {
             return;
         }
         let what = match mismatch {
+            // Version 1 has one checksum for a whole call, with no field.
             ChecksumMismatch::Written(sum) if sum.field.is_empty() => {
                 format!("`{}` is the first to do something else", sum.system)
             }
@@ -161,7 +162,7 @@ impl RunningReplay {
                 format!("`{system}` is the first to do something else: it gives `{field}` another value")
             }
             ChecksumMismatch::Missing(hash) => {
-                let mut names = systems.iter().filter(|own| own.belongs_to_game()).map(|own| &own.actor.name);
+                let mut names = systems.iter().filter(|facts| facts.belongs_to_game()).map(|facts| &facts.actor.name);
                 match names.find(|name| Some(system_hash(name)) == hash) {
                     Some(name) => format!("`{name}` is the first to do something else: it leaves out a write"),
                     None => "something that the recording has does not happen".into(),
@@ -171,9 +172,9 @@ impl RunningReplay {
         self.game.note_departure(self.frame, &what);
     }
 
-    /// How the frame failed, if it did. `ran` must be the reply for the process's last frame.
-    pub fn failure(&self, ran: &FrameReply) -> Option<Failure> {
-        let (message, place, actor) = ran.failure.clone()?;
+    /// How the frame failed, if it did. `reply` must be the reply for the process's last frame.
+    pub fn failure(&self, reply: &FrameReply) -> Option<Failure> {
+        let (message, place, actor) = reply.failure.clone()?;
         let who = actor.as_ref().map(|actor| format!(", in {}", actor.label())).unwrap_or_default();
         let error = Error::game(format!("frame {}{who}: {message}", self.frame)).at(place);
         Some(Failure { error, actor, hook: Hook::Run })

@@ -1,8 +1,9 @@
-//! Presents a range of frames of a Bevy recording to `check`, as a `Subject`, which is what `check` experiments on. It
-//! starts runs from *keyframes*, the copies of the game that a first pass has kept. It also says which systems have no
-//! declared order, and lists what could not be tested.
+//! Presents a range of frames of a Bevy recording to `check`, which finds bugs by replaying them in other ways, and
+//! knows an engine only through the trait `Subject`. This starts those replays from *keyframes*, the copies of the game
+//! that a first pass has kept. It also says which systems have no declared order, and lists what could not be tested.
 //!
-//! *Work* is an estimate in nanoseconds, which `check` charges to its budget.
+//! A `Call` is one run of a system, and two are *tied* if nothing orders them. A `Patch` is a proposed fix. *Work* is
+//! an estimate in nanoseconds, which `check` charges to its budget.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
@@ -92,6 +93,7 @@ impl Subject for BevySubject<'_> {
         self.game.places.lock().get(&line).cloned()
     }
 
+    /// Bevy does not say where a system is defined.
     fn home(&self, _: &str, _: Hook) -> Option<Place> {
         None
     }
@@ -106,6 +108,7 @@ impl Subject for BevySubject<'_> {
         self.pass.fixes.are_tied(first, second).then_some(tie)
     }
 
+    /// Whether the user would want to know that `reader` sees what `writer` does a frame late.
     fn minds_order(&self, reader: &Call, writer: &Call) -> bool {
         let is_for_the_user = match (reader.role, writer.role) {
             (Role::Game, _) | (Role::Render, Role::Game) => true,
@@ -116,14 +119,17 @@ impl Subject for BevySubject<'_> {
         is_for_the_user && !self.pass.fixes.is_waived(reader, writer)
     }
 
+    /// Bevy's own components, such as a sprite's colour, may be read by the renderer, which no trace shows.
     fn is_read_between_frames(&self, write: &Write) -> bool {
         write.path.split('.').next().is_some_and(|name| self.pass.fixes.description.of_the_engine.contains(name))
     }
 
+    /// A resource that only one system touches matters only by what that system does with it.
     fn is_bookkeeping(&self, owner: &Actor) -> bool {
         self.pass.fixes.description.unshared.contains(&owner.name)
     }
 
+    /// There is only one way, which is to declare the order with `.before` or `.after`.
     fn ways_to_reorder(&self, _: &Call, _: &Call, _: &[Call]) -> Vec<u8> {
         vec![0]
     }
@@ -164,7 +170,7 @@ impl Subject for BevySubject<'_> {
             "such a type is judged only by its effects; it needs `#[derive(Reflect)]` and `app.register_type`, since \
              this build of Bevy does not register types by itself"
         };
-        untested.extend(description.unseen.iter().map(|own| Untested::new(format!("what `{own}` holds"), why)));
+        untested.extend(description.unseen.iter().map(|name| Untested::new(format!("what `{name}` holds"), why)));
         untested
     }
 
@@ -172,16 +178,14 @@ impl Subject for BevySubject<'_> {
         Vec::new()
     }
 
-    /// The tests use up to about two budgets between them, and two cores share that. So with what comes before the
-    /// tests, a check takes somewhat more than this many plain replays. A small game gets enough to try all of it.
+    /// The budget of a check: enough to try all of a small game, and for a large one the work of a few whole replays.
+    /// The tests use up to about two budgets between them, on two cores.
     fn least_work(&self) -> f64 {
         const PLAIN_REPLAYS: u64 = 5;
         const NEW_PROCESSES: u64 = 500;
-        let least = if self.pass.abilities.copies_quickly {
-            cost::of_a_small_check(self.work_to_reach(self.pass.play.first))
-        } else {
-            NEW_PROCESSES * self.work_to_reach(self.pass.play.first)
-        };
+        let copy = self.work_to_reach(self.pass.play.first);
+        let least =
+            if self.pass.abilities.copies_quickly { cost::of_a_small_check(copy) } else { NEW_PROCESSES * copy };
         least.max(PLAIN_REPLAYS * self.pass.plain_replay) as f64
     }
 

@@ -1,5 +1,7 @@
-//! Gives the fork of a replay its own `epoll`, `eventfd` and `timerfd` objects, on which the threads of an async
-//! runtime wait. A fork shares them with the original, so the threads of one would take the events of the other.
+//! Gives the fork of a replay process its own `epoll`, `eventfd` and `timerfd` objects, on which the threads of an
+//! async runtime such as tokio wait. A fork shares them with the original, so the threads of one would take the events
+//! of the other. Each object's state is read from `/proc/self/fdinfo` before the fork, and a new one is made from that
+//! after.
 
 use std::ffi::{CString, c_int};
 use std::fs;
@@ -93,7 +95,7 @@ impl EventObjects {
                         let new = libc::timerfd_create(number_after(text, "clockid:", 10).unwrap_or(0) as c_int, 0);
                         let mut left: libc::itimerspec = std::mem::zeroed();
                         libc::timerfd_gettime(old, &raw mut left);
-                        // One that has just run out is to fire at once. A time of zero would stop it.
+                        // A timer that has just expired must fire at once, but a time of zero would disarm it.
                         left.it_value.tv_nsec = left.it_value.tv_nsec.max(1);
                         libc::timerfd_settime(new, 0, &raw const left, std::ptr::null_mut());
                         new

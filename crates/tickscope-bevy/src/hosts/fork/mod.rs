@@ -1,7 +1,9 @@
-//! Copies a replay process on Linux, between two frames, when `replay.rs` is asked for a copy.
+//! Copies a replay process on Linux, between two frames. `check` makes thousands of experiments and the editor rewinds,
+//! and each of those starts from a copy of the game.
 //!
 //! A Bevy world cannot be cloned: systems have private `Local`s, and most components no `Clone`. `fork` copies all of
-//! it in milliseconds, where a new process must play every frame from the first.
+//! it in milliseconds, whereas a new process must play every frame from the first. A fork has only the calling thread,
+//! so `threads` carries over the game's others, and `events` the kernel objects on which they wait.
 
 #![expect(unsafe_code, reason = "`fork` and signals have no safe wrappers")]
 
@@ -23,13 +25,14 @@ fn leave_no_zombies() {
 }
 
 /// Forks this process, and returns the copy's process id in the original and 0 in the copy. Returns `None` if the
-/// game's threads cannot be copied, or the system has no room for another process.
+/// game's threads cannot be copied, or the OS has no room for another process.
 pub fn fork() -> Option<u32> {
     static IS_PREPARED: Once = Once::new();
     IS_PREPARED.call_once(leave_no_zombies);
-    // A copy needs none of the threads that sleep for good.
-    let mut events = (threads::others() != SLEEPERS.load(Ordering::SeqCst)).then(EventObjects::find);
-    let paused = if events.is_some() { Some(threads::pause()?) } else { None };
+    // `SLEEPERS` counts the task pools' threads, which never wake. If there are no others, a plain fork is enough.
+    let has_active_threads = threads::others() != SLEEPERS.load(Ordering::SeqCst);
+    let mut events = has_active_threads.then(EventObjects::find);
+    let paused = if has_active_threads { Some(threads::pause()?) } else { None };
     if let Some(events) = &mut events {
         events.read();
     }

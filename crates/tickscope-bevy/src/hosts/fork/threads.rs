@@ -14,7 +14,7 @@ use rustix::thread::futex;
 
 const MOST_THREADS: usize = 1024;
 
-/// It is odd while threads are to wait, and never has the same value twice.
+/// Paused threads wait on this counter. It is odd during a pause, and never has the same value twice.
 static GATE: AtomicU32 = AtomicU32::new(0);
 /// How many threads have taken a place in `THREADS`, and how many have filled it in.
 static ARRIVED: AtomicUsize = AtomicUsize::new(0);
@@ -49,7 +49,7 @@ extern "C" fn wait_at_the_gate(_: c_int, info: *mut libc::siginfo_t, context: *m
         #[cfg(target_arch = "aarch64")]
         std::arch::asm!("mrs {}, tpidr_el0", out(reg) thread_locals, options(nostack, nomem, preserves_flags));
     }
-    // Another C library than glibc keeps something else at that address.
+    // An even gate means that the pause is over. Only glibc keeps the thread's id at `id`, so others cannot be copied.
     if gate.is_multiple_of(2) || id == 0 || cfg!(not(target_env = "gnu")) {
         return;
     }
@@ -121,9 +121,8 @@ pub fn pause() -> Option<Paused> {
         let mut threads = rustix::fs::RawDir::new(&folder, &mut buffer);
         while let Some(Ok(thread)) = threads.next() {
             let id = thread.file_name().to_str().ok().and_then(|name| name.parse().ok());
-            if let Some(id) =
-                id.filter(|id| *id != this && !asked[..asked_count].contains(id) && asked_count < MOST_THREADS)
-            {
+            let needs_signal = |id: &i32| *id != this && !asked[..asked_count].contains(id);
+            if let Some(id) = id.filter(|id| needs_signal(id) && asked_count < MOST_THREADS) {
                 asked[asked_count] = id;
                 asked_count += 1;
                 // SAFETY: the signal has a handler.
@@ -154,7 +153,7 @@ impl Paused {
             | libc::CLONE_CHILD_CLEARTID;
         for thread in &THREADS[..WAITING.load(SeqCst)] {
             let [frame, locals, id] =
-                [&thread.signal_frame, &thread.thread_locals, &thread.id].map(|own| own.load(SeqCst));
+                [&thread.signal_frame, &thread.thread_locals, &thread.id].map(|address| address.load(SeqCst));
             let stack = (frame - MARGIN) / MARGIN * MARGIN;
             // SAFETY: the thread that had this stack and these variables does not exist in the fork.
             unsafe {

@@ -1,6 +1,7 @@
-//! Keeps open the handles that a snapshot may hold. A snapshot is a saved state of the game's memory, and one process
-//! has many. One of them may close a file that another has yet to read, and Windows would give that handle's number to
-//! the next thing that is opened.
+//! Keeps open the Windows handles that a snapshot may hold. A snapshot is a saved state of the game's memory, and one
+//! process keeps many, since Windows cannot fork. The game might close a file that a restored snapshot then reads, and
+//! by then Windows may have reused the handle's number. So this hooks `CloseHandle` to do nothing, except for files
+//! that were opened since the last snapshot.
 
 use std::io;
 use std::sync::atomic::AtomicUsize;
@@ -10,22 +11,24 @@ use tickscope::engine_api::Module;
 use tickscope::engine_api::imports::{self, StandIn};
 use tickscope::stand_ins;
 
-/// Files that have been opened since the last snapshot. Only these are really closed. A free place has 0.
+/// Files that have been opened since the last snapshot. Only these are really closed. A free slot holds 0.
 static NEW_FILES: [AtomicUsize; 32] = [const { AtomicUsize::new(0) }; 32];
 
-/// Puts `new` in a place that has `old`. Returns false if there is none.
+/// Puts `new` in a slot that holds `old`. Returns false if there is none.
 fn replace(old: usize, new: usize) -> bool {
-    NEW_FILES.iter().any(|place| place.compare_exchange(old, new, SeqCst, SeqCst).is_ok())
+    NEW_FILES.iter().any(|slot| slot.compare_exchange(old, new, SeqCst, SeqCst).is_ok())
 }
 
+/// Call this when a snapshot is saved. No file that is open now will ever be closed.
 pub fn keep_those_that_are_open() {
-    for place in &NEW_FILES {
-        place.store(0, SeqCst);
+    for slot in &NEW_FILES {
+        slot.store(0, SeqCst);
     }
 }
 
 pub fn redirect(modules: &[Module]) -> io::Result<()> {
     const INVALID: usize = usize::MAX;
+    // `F(..) where condition => answer` hooks the Windows function `F`, which still runs if the condition fails.
     let stand_ins = stand_ins! { |real|
         CreateFileW(path: usize, access: u32, share: u32, security: usize, disposition: u32, flags: u32,
             template: usize) -> usize => {

@@ -1,5 +1,6 @@
-//! Gives the game a heap that a snapshot can save and restore. It is one range of addresses, and has all of its own
-//! bookkeeping in statics and in that range. Windows's own heap cannot be restored, as the system uses it too.
+//! Gives the game a heap that can be saved and restored as a snapshot, which is how a replay is copied on Windows. It
+//! is one range of addresses, and keeps all of its bookkeeping in statics and in that range. Windows's own heap cannot
+//! be restored, as the OS uses it too.
 //!
 //! Sizes are rounded up to a few classes, and a freed block is kept for the next of its class. A block has its class in
 //! the bytes before it. Every allocation comes through here, so the code is kept plain enough to be fast without
@@ -22,7 +23,7 @@ use windows_sys::Win32::System::Threading::GetCurrentThreadId;
 /// The addresses that are set aside. Only those in use take memory, which is asked for a `STEP` at a time.
 const RESERVED: usize = 32 << 30;
 const STEP: usize = 1 << 20;
-/// Blocks are aligned to this, and their class takes as much.
+/// The alignment of blocks, and the size of the header that holds a block's class.
 const HEADER: usize = 16;
 const CLASSES: usize = 128;
 
@@ -154,6 +155,7 @@ pub fn redirect(modules: &[Module]) -> io::Result<()> {
         return Err(io::Error::last_os_error());
     }
     START.store(start.addr(), Relaxed);
+    // `F(..) where condition => answer` hooks the Windows function `F`, which still runs if the condition fails.
     let stand_ins = stand_ins! { |real|
         HeapAlloc(heap: usize, flags: u32, size: usize) -> usize where !is_unsaved()
             => allocate(size, flags & HEAP_ZERO_MEMORY != 0);

@@ -1,8 +1,9 @@
-//! Copies a replay on Windows, which cannot fork. The process keeps many states of the game, and runs one at a time.
+//! Copies a replay on Windows, which cannot fork. `check` and the editor's rewind need many copies of the running game,
+//! so one process keeps many snapshots of it, and runs one at a time.
 //!
 //! A snapshot is all the memory that the game's code can see: its heap, its statics, and the stack and the
-//! thread-locals of each of its threads. To restore one puts those bytes back at the same addresses, so it works for
-//! any type, as a fork does. Snapshots share the pages in which they do not differ.
+//! thread-locals of each of its threads. Restoring one puts those bytes back at the same addresses, so it works for any
+//! type, as a fork does. Snapshots share the pages in which they do not differ.
 
 #![expect(unsafe_code, reason = "it reads and writes the memory of the whole program")]
 
@@ -45,10 +46,11 @@ struct SnapshotStore {
     is_stuck: bool,
 }
 
-/// Statics are restored too, so one that is to keep its value leads to memory that is not.
+/// Statics are restored too, so this only points to the store, which is allocated outside the game's heap.
 static STORE: OnceLock<&'static Mutex<SnapshotStore>> = OnceLock::new();
 
-/// Has the game's memory come from where it can be saved. Call it on the main thread, before the game allocates.
+/// Hooks the game's allocations, threads and handles, so that they can be saved. Call it on the main thread, before the
+/// game allocates. If it fails, every later request is refused.
 pub fn prepare() {
     let modules = Module::of_the_game();
     let statics = modules.iter().flat_map(|module| module.statics()).collect();
@@ -65,8 +67,8 @@ pub fn prepare() {
     }
 }
 
-/// Returns whether the request could be carried out. Once a state is restored, it returns to the caller that the
-/// restored state had.
+/// Copies or restores a snapshot, and returns whether it could. A restore replaces this thread's stack too, so the call
+/// that returns is the one during which that snapshot was saved.
 pub fn carry_out(request: &SnapshotRequest) -> bool {
     let Some(store) = STORE.get() else { return false };
     threads::aside(|| store.lock().carry_out(request))
@@ -98,10 +100,10 @@ impl SnapshotStore {
                 wanted.restore(Some(now));
             }
             halted.restore(&wanted.threads, &self.latest.threads);
-            let left_id = std::mem::replace(&mut self.running, of);
-            let left = std::mem::replace(&mut self.latest, wanted);
+            let previous_id = std::mem::replace(&mut self.running, of);
+            let previous = std::mem::replace(&mut self.latest, wanted);
             if is_still_wanted {
-                self.kept.insert(left_id, left);
+                self.kept.insert(previous_id, previous);
             }
         });
         true

@@ -14,7 +14,7 @@ const GROUP: usize = 64;
 
 type SavedPage = Arc<[u8]>;
 
-/// Saves some bytes, unless `before` has them already.
+/// Copies `length` bytes from the address `start`. Returns `None` if they still equal `before`.
 ///
 /// # Safety
 /// The bytes must be readable, and no thread may be writing to them.
@@ -65,7 +65,7 @@ impl SavedRange {
     }
 }
 
-/// A copy of the game's heap. Windows says which of its pages have been written. One that never was has `None`.
+/// A copy of the game's heap. Windows says which pages have been written; all others are `None`.
 #[derive(Clone, Default)]
 pub struct HeapPages(Vec<Arc<[Option<SavedPage>; GROUP]>>);
 
@@ -73,7 +73,7 @@ impl HeapPages {
     /// # Safety
     /// No thread may be using the heap, and this must be what it held when it was last saved or restored.
     pub unsafe fn bring_up_to_date(&mut self) {
-        /// To notice the first write to a page takes far longer than to compare it. So the pages that a game keeps
+        /// Trapping the first write to a page takes far longer than comparing it. So the pages that a game keeps
         /// writing are left marked, until this many have been compared for nothing.
         const MOST_UNCHANGED: usize = 1024;
         let heap = heap::in_use();

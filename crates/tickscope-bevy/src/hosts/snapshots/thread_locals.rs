@@ -1,5 +1,7 @@
-//! Moves the game's thread-local words into its heap, so that a snapshot of the heap has them too. With the GNU
-//! toolchain, each `thread_local!` is such a word, and Windows would keep it in memory of its own.
+//! Moves the game's thread-local storage into its heap, so that a snapshot of the heap includes it. Snapshots of memory
+//! are how a replay is copied on Windows. With the GNU toolchain, each `thread_local!` is one word from `TlsAlloc`,
+//! which Windows would keep in memory of its own. So this hooks the `Tls` functions, and gives each thread an array of
+//! words.
 
 use std::io;
 use std::sync::atomic::AtomicU32;
@@ -15,7 +17,7 @@ const FIRST_KEY: u32 = 1 << 16;
 const MOST_KEYS: u32 = 1088;
 
 static KEYS_USED: AtomicU32 = AtomicU32::new(0);
-/// The key of Windows's own under which each thread has the address of its words.
+/// The one real Windows key, under which each thread stores the address of its array.
 static WORDS: AtomicU32 = AtomicU32::new(0);
 
 /// Any other key is left to Windows, which refuses one that is not valid, such as `TLS_OUT_OF_INDEXES`.
@@ -32,6 +34,7 @@ pub fn give_this_thread_its_words() -> usize {
 }
 
 pub fn redirect(modules: &[Module]) -> io::Result<()> {
+    // `F(..) where condition => answer` hooks the Windows function `F`, which still runs if the condition fails.
     let stand_ins = stand_ins! { |real|
         TlsAlloc() -> u32 => {
             let nth = KEYS_USED.fetch_add(1, Relaxed);

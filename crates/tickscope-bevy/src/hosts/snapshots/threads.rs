@@ -1,8 +1,9 @@
-//! Makes the game's threads part of a snapshot, which is a saved state of all the game's memory on Windows.
+//! Makes the game's threads part of a snapshot. That is a saved state of all the game's memory, by which a replay is
+//! copied on Windows.
 //!
-//! Whenever a thread waits for something, it *steps aside*: it pushes its registers, and waits far down its stack, so
-//! that the stack above can be saved or replaced. A snapshot can be made or restored while every thread has done so,
-//! and the main thread steps aside to do that.
+//! The functions that create threads and that wait are hooked. Whenever a thread waits, it *steps aside*: it pushes its
+//! registers, and waits far down its stack, so that the stack above can be saved or replaced. A snapshot can be made or
+//! restored while every thread has done so, and the main thread steps aside to do that.
 
 use std::ffi::{CStr, c_char, c_void};
 use std::io;
@@ -64,7 +65,7 @@ struct ThreadRegistry {
 
 static REGISTRY: OnceLock<&'static ThreadRegistry> = OnceLock::new();
 
-/// Locks the list of threads. It does not block, since that would be another wait.
+/// Locks the list of threads. It spins, since blocking would go through the hooked waits, which call this.
 fn threads() -> MutexGuard<'static, Vec<Thread>> {
     loop {
         if let Some(threads) = REGISTRY.get().and_then(|registry| registry.threads.try_lock()) {
@@ -116,6 +117,7 @@ fn wait_aside(awaited: Awaited, milliseconds: u32) -> Option<bool> {
         loop {
             let outcome = wait_point.wait();
             let thread = &mut threads()[number];
+            // A restored snapshot may have given it another wait, or none. It goes on only if its wait is unchanged.
             match (thread.wait_point.filter(|_| !thread.is_absent), outcome) {
                 (Some(present), Some(outcome)) if present == wait_point => {
                     thread.wait_point = None;
@@ -203,7 +205,7 @@ impl HaltedThreads {
                 unsafe { saved.restore(now.get(nth)) };
             }
             thread.is_absent = false;
-            // What it was waiting on may have changed with the memory. To wake it for nothing is allowed.
+            // What it was waiting on may have changed with the memory. A spurious wake-up is allowed.
             if let Some(WaitPoint { awaited: Awaited::Change { address, .. }, .. }) =
                 thread.wait_point.replace(wanted.wait_point)
             {
@@ -234,6 +236,7 @@ pub fn redirect(modules: &[Module]) -> io::Result<()> {
     });
     register_this_thread(0);
     MAIN.get_or_init(|| threads()[0].id);
+    // `F(..) where condition => answer` hooks the Windows function `F`, which still runs if the condition fails.
     let stand_ins = stand_ins! { |real|
         CreateThread(security: usize, stack: usize, start: StartRoutine, argument: usize, flags: u32, id: usize)
             -> usize => {

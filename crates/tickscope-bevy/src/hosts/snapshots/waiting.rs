@@ -1,8 +1,9 @@
 //! Lets a thread wait without using the part of its stack that a snapshot holds. A snapshot is a saved state of all the
-//! game's memory on Windows.
+//! game's memory, by which a replay is copied on Windows.
 //!
-//! It *steps aside* first: it pushes its registers, and does its waiting far down its stack. All that it was doing is
-//! then in the stack above, which can be saved, and replaced. When its wait is over, it goes on from whatever is there.
+//! The thread *steps aside* first: it pushes its registers, and does its waiting far down its stack. All that it was
+//! doing is then in the stack above, which can be saved and replaced. When its wait is over, it goes on from whatever
+//! is there.
 
 use std::time::Instant;
 
@@ -12,7 +13,7 @@ use windows_sys::Win32::System::Threading::{Sleep, WaitForSingleObject, WaitOnAd
 /// How far down its stack a thread goes when it steps aside. A restored stack may be deeper than the present one by
 /// this much.
 pub const ASIDE_BYTES: usize = 128 << 10;
-/// A thread that waits looks this often, in milliseconds, whether it has been given something else to wait for.
+/// How often, in milliseconds, a waiting thread checks whether a restored snapshot has changed what it waits for.
 const SLICE: u32 = 20;
 
 /// What a thread waits for.

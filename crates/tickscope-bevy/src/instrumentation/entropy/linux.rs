@@ -1,15 +1,18 @@
 //! Defines the two C functions by which Rust code gets random bytes from Linux, so that a replay gets the bytes that
-//! live play got. The linker prefers them to libc's. On a thread that has not been seeded, they pass the call on.
+//! the recorded game got. The linker prefers them to libc's. `fill` answers from this thread's seeded sequence; on a
+//! thread that has none, they pass the call on. This is built only with the Cargo feature `seeded-entropy`.
 
 #![expect(clippy::many_single_char_names, reason = "a system call's arguments are passed on unread")]
 
 use std::ffi::{c_long, c_uint, c_void};
 use std::sync::atomic::{AtomicPtr, Ordering};
 
+/// Calls libc's `syscall`, which ours hides.
+///
 /// # Safety
 /// As for the system call of that number.
 unsafe fn libc_syscall(number: c_long, [a, b, c, d, e, f]: [usize; 6]) -> c_long {
-    // A `OnceLock` may wait on a futex, which is a system call too.
+    // This is no `OnceLock`, since that may wait on a futex, which would come back here.
     static REAL: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
     let mut real = REAL.load(Ordering::Relaxed);
     if real.is_null() {

@@ -1,9 +1,9 @@
-//! Makes the operating system's random bytes repeatable, on a thread that has called `seed`. `randomness.rs` uses this
-//! for the feature `seeded-entropy`.
+//! Makes the operating system's random bytes repeatable, so that a game with unseeded random numbers can be replayed.
+//! `randomness.rs` uses this for the Cargo feature `seeded-entropy`.
 //!
-//! `rand`, `uuid` and the standard library all end up in a few functions of the system, and none has a switch that
-//! works without changing how the game is built. So functions of ours take their place. Until [`seed`] is called, and
-//! on every other thread, the system answers.
+//! `rand`, `uuid` and the standard library all end up in a few functions of the OS, and none has a switch that works
+//! without changing how the game is built. So those functions are hooked. Until [`seed`] is called, and on every other
+//! thread, the OS answers.
 
 #![expect(unsafe_code, reason = "it stands in for functions of the system")]
 
@@ -11,14 +11,14 @@ use std::cell::Cell;
 
 #[cfg_attr(windows, path = "windows.rs")]
 #[cfg_attr(not(windows), path = "linux.rs")]
-mod system;
+mod os;
 
 thread_local!(static STREAM: Cell<Option<u64>> = const { Cell::new(None) });
 
 /// From now on, this thread's random bytes are a fixed sequence that depends only on `seed`.
 pub fn seed(seed: u64) {
     #[cfg(windows)]
-    system::redirect();
+    os::redirect();
     STREAM.set(Some(seed));
 }
 

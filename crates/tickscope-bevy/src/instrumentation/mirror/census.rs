@@ -1,8 +1,9 @@
 //! Notices spawned and despawned entities for the *mirror*, which is a replay's copy of the game's state, and gives
-//! each a kind, a name and an id. A *kind* is what sort of thing an entity is, such as `Bullet`.
+//! each a kind, a name and an id for reports. A *kind* is the closest thing to an entity's type, such as `Bullet`, and
+//! a name is like `Bullet#3`. In a large game only a sample of entities is *watched*.
 //!
-//! Bevy's entity ids change with the order of systems, so our id is made from the system that spawned the entity, its
-//! kind, and how many of that kind the system had spawned before.
+//! Bevy's entity ids change with the order of systems, so two replays could not be compared by them. Our id is made
+//! from the system that spawned the entity, its kind, and how many of that kind the system had spawned before.
 
 use bevy_ecs::archetype::ArchetypeEntity;
 use bevy_ecs::prelude::{ChildOf, Entity, Name as NameComponent, World};
@@ -32,7 +33,7 @@ pub struct Census {
 
 /// The spawns and despawns that one call of `Mirror::count` has found.
 #[derive(Default)]
-pub struct Lives {
+pub struct Lifecycle {
     /// Those of watched entities. The state of a spawned entity is left for the caller to fill in.
     pub all: Vec<LifecycleEvent>,
     /// The line of code behind the first of them that has one.
@@ -42,20 +43,20 @@ pub struct Lives {
 /// The kind of an archetype's entities: the name of the game's rarest marker on them, or else of its rarest component.
 /// `None` if they have no component of the game's own.
 fn kind_of(world: &World, tracked: &Tracked, archetype: &TrackedArchetype) -> Option<Name> {
-    let spread = |id| {
+    let entities_with = |id| {
         let having = tracked.archetypes.iter().filter(|other| other.all_ids.contains(id));
         having.map(|other| other.entities(world).len()).sum::<usize>()
     };
-    let own = archetype.components.iter().filter(|component| component.belongs_to_game || archetype.is_resource);
-    let rarest = own.min_by_key(|component| (component.form != Form::Marker, spread(component.id)))?;
+    let candidates = archetype.components.iter().filter(|component| component.belongs_to_game || archetype.is_resource);
+    let rarest = candidates.min_by_key(|component| (component.form != Form::Marker, entities_with(component.id)))?;
     Some(rarest.name.clone())
 }
 
 impl Mirror {
     /// Adds the entities that have appeared since the last call, as spawned by `spawner`, and removes those that are
     /// gone.
-    pub fn count(&mut self, world: &World, tracked: &Tracked, spawner: &Name) -> Lives {
-        let mut lifecycle = Lives::default();
+    pub fn count(&mut self, world: &World, tracked: &Tracked, spawner: &Name) -> Lifecycle {
+        let mut lifecycle = Lifecycle::default();
         let mut changed = Vec::new();
         self.census.ends.resize(world.archetypes().len(), (0, None));
         for archetype in &tracked.archetypes {
@@ -78,7 +79,7 @@ impl Mirror {
     }
 
     /// Removes the entities that have been despawned, or that no longer have any tracked component.
-    fn remove_despawned(&mut self, world: &World, tracked: &Tracked, lifecycle: &mut Lives) {
+    fn remove_despawned(&mut self, world: &World, tracked: &Tracked, lifecycle: &mut Lifecycle) {
         let is_alive = |entity: &Entity| {
             let archetype = world.get_entity(*entity).map(|it| it.archetype().id());
             archetype.is_ok_and(|id| tracked.archetypes.binary_search_by_key(&id, |archetype| archetype.id).is_ok())
@@ -91,7 +92,7 @@ impl Mirror {
             self.gone.push(actor.id);
             self.census.populations.entry(actor.kind.clone()).or_default().0 -= 1;
             if is_watched {
-                lifecycle.line = lifecycle.line.or_else(|| self.line_of_life(world, entity));
+                lifecycle.line = lifecycle.line.or_else(|| self.lifecycle_line(world, entity));
                 lifecycle.all.push(LifecycleEvent::Killed(actor));
             }
         }
@@ -105,7 +106,7 @@ impl Mirror {
         archetype: &TrackedArchetype,
         spawner: &Name,
         new: &[Entity],
-        lifecycle: &mut Lives,
+        lifecycle: &mut Lifecycle,
     ) {
         self.census.has_3d_camera |= archetype.names.iter().any(|name| name == "Camera3d");
         // An entity of none of `ENGINE_KINDS` goes by what the game writes to it, as a tile of a map does.
@@ -135,13 +136,13 @@ impl Mirror {
             *most = (*most).max(*alive);
             let is_watched = self.focus.watches(&actor);
             if is_watched {
-                lifecycle.line = lifecycle.line.or_else(|| self.line_of_life(world, entity));
+                lifecycle.line = lifecycle.line.or_else(|| self.lifecycle_line(world, entity));
                 lifecycle.all.push(LifecycleEvent::Spawned(actor.clone(), Value::Unit));
             }
             self.ids.insert(entity, actor.id);
             self.entities.insert(actor.id, entity);
             let is_the_games = own_kind.is_some()
-                || self.line_of_life(world, entity).is_some_and(|line| self.places.is_the_games(line));
+                || self.lifecycle_line(world, entity).is_some_and(|line| self.places.is_the_games(line));
             let of_an_entity = if is_the_games { Ownership::Game } else { Ownership::Engine };
             let entry = MirrorEntry {
                 actor,
@@ -165,7 +166,8 @@ impl Mirror {
             format!("{spawner} {count}")
         });
         let id = EntityId::declared(&format!("{kind} of {}", lineage.unwrap_or_default()));
-        // A player who is spawned again has the old name, and a second bullet has a number.
+        // A resource or an entity with a `Name` gets its old name back if the last holder is gone, as a respawned
+        // player does. Any other gets a number, as a second bullet does.
         let is_reused = given.is_some() || spawner.is_none();
         let stem = given.unwrap_or_else(|| kind.clone());
         let (count, holder) = self.census.named.entry(stem.clone()).or_insert((0, entity));

@@ -1,6 +1,7 @@
-//! The mirror is a replay's copy of the game's state as plain values. It is updated around each system: Bevy's change
-//! ticks say where to look, and comparing with the old copy says which fields were written. It also answers requests
-//! for states and positions, and sets fields.
+//! The mirror is a replay's copy of the game's state as plain values, by which a trace can say that a system changed a
+//! field from one value to another. It is updated around each system: Bevy's change ticks say where to look, and
+//! comparing with the old copy says which fields were written. It also answers requests for states and positions, and
+//! sets fields.
 //!
 //! It holds the *tracked* components, which are those that count as the game's state. An `Actor` is the id, name and
 //! kind by which tickscope knows an entity or a resource.
@@ -20,7 +21,7 @@ use tickscope::engine_api::{Actor, EntityId, Focus, Line, Name, Ownership, Sourc
 
 use super::tracked::{Form, Tracked, TrackedComponent};
 use census::Census;
-pub use census::Lives;
+pub use census::Lifecycle;
 pub use places::Places;
 pub use positions::{Appearance, Placed, propagate_now};
 
@@ -47,7 +48,7 @@ impl MirrorEntry {
     fn state(&self) -> Value {
         match &self.components[..] {
             [(_, value)] if self.is_resource() => value.clone(),
-            all => Value::Struct(all.iter().map(|(own, value)| (own.name.clone(), value.clone())).collect()),
+            all => Value::Struct(all.iter().map(|(it, value)| (it.name.clone(), value.clone())).collect()),
         }
     }
 
@@ -62,7 +63,7 @@ impl MirrorEntry {
 pub struct ScanResult {
     pub writes: Vec<Write>,
     /// Whether a resource that is taken for a random generator has changed.
-    pub has_drawn: bool,
+    pub used_rng: bool,
 }
 
 #[derive(Default)]
@@ -97,6 +98,7 @@ impl Mirror {
     /// the components that it can write are examined.
     pub fn scan(&mut self, world: &mut World, tracked: &Tracked, scope: Option<&Access>) -> ScanResult {
         let mut changes = ScanResult::default();
+        // The entity and component behind each write, for looking up its line afterwards.
         let mut sources = Vec::<(Entity, ComponentId)>::new();
         let now = world.change_tick();
         let ids = |entity: Entity| self.ids.get(&entity).copied().unwrap_or_default();
@@ -107,6 +109,7 @@ impl Mirror {
             }
             for entity in archetype.entities(world) {
                 let Some(entry) = self.entries.get_mut(&entity).filter(|entry| entry.is_watched) else { continue };
+                // Adds a write. An empty `path` means the whole component, and `Value::None` that it is absent.
                 let mut note = |entry: &mut MirrorEntry, component: &TrackedComponent, path: &str, from, to| {
                     entry.is_sent &= from == to;
                     let owner = entry.actor.clone();
@@ -116,7 +119,7 @@ impl Mirror {
                 };
                 if entry.archetype.replace(archetype.id) != Some(archetype.id) {
                     entry.appearance = archetype.appearance;
-                    let is_lost = |(own, _): &mut (TrackedComponent, Value)| !archetype.all_ids.contains(own.id);
+                    let is_lost = |(known, _): &mut (TrackedComponent, Value)| !archetype.all_ids.contains(known.id);
                     let lost: Vec<_> = entry.components.extract_if(.., is_lost).collect();
                     for (component, value) in lost {
                         note(entry, &component, "", value, Value::None);
@@ -126,9 +129,9 @@ impl Mirror {
                 for component in archetype.components.iter().filter(is_in_scope) {
                     let ticks = cell.get_change_ticks_by_id(component.id);
                     let is_changed = ticks.is_some_and(|ticks| ticks.is_changed(self.since, now));
-                    let Some(nth) = entry.components.iter().position(|(own, _)| own.id == component.id) else {
+                    let Some(nth) = entry.components.iter().position(|(known, _)| known.id == component.id) else {
                         let value = component.value(world, entity, &ids);
-                        let place = entry.components.partition_point(|own| own.0.name < component.name);
+                        let place = entry.components.partition_point(|known| known.0.name < component.name);
                         entry.components.insert(place, (component.clone(), value.clone()));
                         entry.is_sent = false;
                         // If it is unchanged, it was there all along and has only now come to be tracked.
@@ -140,7 +143,8 @@ impl Mirror {
                     match component.form {
                         _ if !is_changed => {}
                         Form::Marker => {}
-                        Form::Generator => changes.has_drawn = true,
+                        Form::Generator => changes.used_rng = true,
+                        // The contents of these cannot be read, so the write only says that they were touched.
                         Form::Unseen => note(entry, component, "", Value::Blank, Value::Blank),
                         Form::Messages => note(entry, component, "", Value::Unit, Value::Unit),
                         Form::Reflected(_) | Form::Transform | Form::GlobalPosition | Form::Variant => {
@@ -155,7 +159,7 @@ impl Mirror {
             }
         }
         for (write, (entity, id)) in changes.writes.iter_mut().zip(sources) {
-            write.line = world.get_mut_by_id(entity, id).and_then(|own| self.places.line(own.changed_by()));
+            write.line = world.get_mut_by_id(entity, id).and_then(|value| self.places.line(value.changed_by()));
         }
         self.since = world.increment_change_tick();
         changes
@@ -209,8 +213,8 @@ impl Mirror {
             let queries = access.map(|access| {
                 let matching = access.filtered_accesses().iter().filter(|query| {
                     let mut filters = query.filter_sets().iter();
-                    filters.any(|own| {
-                        own.with().is_subset(&archetype.all_ids) && own.without().is_disjoint(&archetype.all_ids)
+                    filters.any(|filter| {
+                        filter.with().is_subset(&archetype.all_ids) && filter.without().is_disjoint(&archetype.all_ids)
                     })
                 });
                 matching.collect::<Vec<_>>()
@@ -237,7 +241,7 @@ impl Mirror {
     }
 
     /// The line that last spawned or despawned an entity.
-    fn line_of_life(&mut self, world: &World, entity: Entity) -> Option<Line> {
+    fn lifecycle_line(&mut self, world: &World, entity: Entity) -> Option<Line> {
         self.places.line(world.entities().entity_get_spawned_or_despawned_by(entity).transpose()?)
     }
 }

@@ -1,6 +1,6 @@
-//! Turns the source locations that Bevy tracks for each write into numbers that mean the same in every process of one
-//! program. Such a number is a `Line`, and the file and line that it stands for are a `Place`. A trace carries only the
-//! numbers, and a replay sends each one's place once.
+//! Turns the source locations that Bevy tracks for each write, with `track_location`, into numbers that mean the same
+//! in every process of one program. Such a number is a `Line`, and the file and line that it stands for are a `Place`.
+//! A trace has very many writes, so it carries only the numbers, and a replay sends each one's place once.
 
 use std::panic::Location;
 
@@ -30,6 +30,7 @@ impl Places {
         Some(line)
     }
 
+    /// Whether `line` is in the user's workspace, and not in Bevy or a library.
     pub fn is_the_games(&self, line: Line) -> bool {
         self.known.get(&line) == Some(&true)
     }

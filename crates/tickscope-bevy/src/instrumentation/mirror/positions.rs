@@ -1,6 +1,6 @@
-//! Says where the entities are, and which of them a player sees. A replay draws nothing, so `check` takes the
-//! transforms of what is visible for the picture. The entities are those of the *mirror*, which is a replay's copy of
-//! the game's state, and which in a large game watches only a sample.
+//! Says where the entities are, and which of them a player sees. A replay draws nothing, so `check` judges a lagging
+//! camera or stutter by the transforms of what is visible. The entities are those of the *mirror*, which is a replay's
+//! copy of the game's state, and which in a large game watches only a sample.
 
 use bevy_ecs::prelude::*;
 use bevy_transform::prelude::{GlobalTransform, Transform};
@@ -37,7 +37,7 @@ impl Mirror {
         Some(if is_flat && self.census.has_3d_camera { [at.x, -at.z, at.y] } else { at.to_array() })
     }
 
-    /// Where those of the game's `wanted` entities are that it does not hide.
+    /// The positions of the game's own entities that are `wanted` and not hidden, for the editor's viewport to mark.
     pub fn origins(&self, world: &World, is_flat: bool, wanted: impl Fn(Entity) -> bool) -> Vec<(EntityId, [f32; 3])> {
         let shown = self.entries.iter().filter(|(entity, entry)| {
             entry.ownership == Ownership::Game && wanted(**entity) && !self.is_hidden(world, **entity)
@@ -49,6 +49,7 @@ impl Mirror {
         origins
     }
 
+    /// The position and appearance of each watched entity that has a transform, in two dimensions.
     pub fn positions(&self, world: &World) -> Vec<Placed> {
         /// A typical object is a sprite of so many pixels, or a body of one metre.
         const SIZE_IN_2D: f32 = 32.0;
@@ -68,7 +69,7 @@ impl Mirror {
     /// Whether the entity's `Visibility`, or one that it inherits, was `Hidden` at the last scan.
     fn is_hidden(&self, world: &World, entity: Entity) -> bool {
         let visibility = |entity: Entity| {
-            let (_, value) = self.entries.get(&entity)?.components.iter().find(|(own, _)| own.name == "Visibility")?;
+            let (_, value) = self.entries.get(&entity)?.components.iter().find(|(it, _)| it.name == "Visibility")?;
             if let Value::Variant(variant) = value { Some(variant.0.as_str()) } else { None }
         };
         let mut settings = ancestors(world, entity).filter_map(visibility);
@@ -87,10 +88,10 @@ pub fn propagate_now(world: &mut World) {
     let entities: Vec<Entity> =
         world.query_filtered::<Entity, (With<Transform>, With<GlobalTransform>)>().iter(world).collect();
     for entity in entities {
-        let transforms = ancestors(world, entity).map_while(|own| world.get::<Transform>(own));
+        let transforms = ancestors(world, entity).map_while(|ancestor| world.get::<Transform>(ancestor));
         let global = transforms.fold(GlobalTransform::IDENTITY, |inner, outer| *outer * inner);
-        if let Some(mut own) = world.get_mut::<GlobalTransform>(entity) {
-            own.set_if_neq(global);
+        if let Some(mut current) = world.get_mut::<GlobalTransform>(entity) {
+            current.set_if_neq(global);
         }
     }
 }

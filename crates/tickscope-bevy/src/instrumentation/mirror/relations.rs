@@ -18,10 +18,10 @@ impl Mirror {
         self.entries.iter().map(relation).collect()
     }
 
-    /// Who is meant by a click on what `entity` draws. A part of a loaded model stands for the game's entity above it.
+    /// The entity that a click on `entity` selects. A part of a loaded model stands for the game's entity above it.
     #[cfg(feature = "picture")]
     pub fn owner_of(&self, world: &World, entity: Entity) -> EntityId {
-        let entries = || ancestors(world, entity).filter_map(|own| self.entries.get(&own));
+        let entries = || ancestors(world, entity).filter_map(|ancestor| self.entries.get(&ancestor));
         let owner = entries().find(|entry| entry.ownership == Ownership::Game).or_else(|| entries().next());
         owner.map(|entry| entry.actor.id).unwrap_or_default()
     }

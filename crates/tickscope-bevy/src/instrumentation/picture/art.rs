@@ -1,6 +1,6 @@
-//! Converts the images and meshes that the game draws, called *art*, for the editor's viewport. Each version of one
-//! gets a key that is the same in every replay, so that it is sent only once. The key comes from a *stamp*, which is a
-//! hash of a frame and of all that led up to it.
+//! Converts the images and meshes that the game draws, called *art*, into plain pixels and triangles for the editor's
+//! viewport. They are large, so each version of one gets a key that is the same in every replay, and is sent only once.
+//! The key comes from the *stamp* of the frame that last changed it, which is a hash of that frame and all before it.
 
 use std::hash::BuildHasher;
 
@@ -48,6 +48,7 @@ impl ArtVersions {
         note_changes(world, &mut self.meshes, &mut self.stamps, stamp);
     }
 
+    /// Never 0, which a model uses for "none".
     fn key(&self, id: UntypedAssetId) -> ArtKey {
         FxBuildHasher.hash_one((id, self.stamps.get(&id))).max(1)
     }
@@ -92,6 +93,7 @@ impl<'w> ArtUsed<'w> {
         const MOST_PIXELS: usize = 32 << 20;
         let mut images: Vec<(ArtKey, &Image)> = self.images.into_values().flatten().collect();
         images.sort_by_key(|(key, image)| (image.size().element_product(), *key));
+        // Smallest first, each image gets an equal share of the pixels that are left, or as many as it has.
         let mut left = MOST_PIXELS;
         let mut all = Vec::new();
         for (index, (key, image)) in images.iter().enumerate() {
@@ -111,8 +113,8 @@ impl<'w> ArtUsed<'w> {
 fn pixels_of(image: &Image, stride: usize) -> Option<Art> {
     let [width, height] = image.size().to_array().map(|side| side as usize);
     let size = [width, height].map(|side| side.div_ceil(stride));
-    let is_as_wanted = image.texture_descriptor.format == Image::default().texture_descriptor.format;
-    let pixels = if is_as_wanted {
+    let is_srgba8 = image.texture_descriptor.format == Image::default().texture_descriptor.format;
+    let pixels = if is_srgba8 {
         let all = image.data.as_ref()?.as_chunks::<4>().0.get(..width * height)?;
         let rows = all.chunks(width.max(1)).step_by(stride);
         if stride == 1 { all.to_vec() } else { rows.flat_map(|row| row.iter().step_by(stride)).copied().collect() }

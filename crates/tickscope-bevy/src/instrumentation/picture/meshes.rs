@@ -1,5 +1,6 @@
-//! Adds the 2D and 3D meshes to a picture, with the colour and the image of their materials. A *picture* is what the
-//! game would draw, as the editor shows it. It is made of *models*, each of which is one textured square or mesh.
+//! Adds the 2D and 3D meshes to the *picture*, which is what the editor's viewport draws of a replay. Each becomes a
+//! *model*: a mesh with a transform, a colour and an image. The editor cannot run the game's shaders, so the colour and
+//! the image are guessed from the material's fields, by reflection.
 
 use bevy_asset::{AssetId, Handle, ReflectAsset, ReflectHandle};
 use bevy_color::{Alpha, Color, LinearRgba};
@@ -38,7 +39,7 @@ fn look_of(material: &dyn PartialReflect) -> Option<MaterialLook> {
     let ReflectRef::Struct(fields) = material.reflect_ref() else { return None };
     let parts = || fields.iter_fields().map(|(_, part)| part);
     let color = parts().find_map(|part| {
-        part.try_downcast_ref().copied().or_else(|| part.try_downcast_ref::<LinearRgba>().map(|own| Color::from(*own)))
+        part.try_downcast_ref().copied().or_else(|| part.try_downcast_ref::<LinearRgba>().map(|it| Color::from(*it)))
     });
     let image = parts().find_map(|part| match part.try_downcast_ref::<Option<Handle<Image>>>() {
         Some(handle) => Some(handle.as_ref()),
@@ -69,7 +70,7 @@ pub fn add(builder: &mut PictureBuilder) {
 fn add_one(builder: &mut PictureBuilder, entity: Entity, material: Reflected, is_3d: bool) -> Option<()> {
     let (world, place) = (builder.world, builder.visible_place(entity)?);
     let mesh = if is_3d { world.get::<Mesh3d>(entity)?.id() } else { world.get::<Mesh2d>(entity)?.id() };
-    let look = material.of(entity).and_then(|own| look_of(material_of(world, own)?)).unwrap_or(UNKNOWN);
+    let look = material.of(entity).and_then(|handle| look_of(material_of(world, handle)?)).unwrap_or(UNKNOWN);
     let mut model = builder.model(entity, place, look.color);
     model.mesh = builder.art.mesh(mesh)?;
     model.image = look.image.and_then(|image| builder.art.image(image)).map_or(0, |(key, _)| key);

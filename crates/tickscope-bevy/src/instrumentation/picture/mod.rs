@@ -52,11 +52,11 @@ impl PictureBuilder<'_> {
         let layers = |entity: Entity| self.world.get::<RenderLayers>(entity).unwrap_or_default();
         let is_3d = self.world.get::<Camera3d>(camera).is_some();
         let all = if is_3d { &self.models_3d } else { &self.models_2d };
-        let own = layers(camera);
+        let seen_layers = layers(camera);
         let mut seen: Vec<Model> =
-            all.iter().filter(|(entity, _)| layers(*entity).intersects(own)).map(|(_, model)| *model).collect();
+            all.iter().filter(|(entity, _)| layers(*entity).intersects(seen_layers)).map(|(_, model)| *model).collect();
         if !is_3d {
-            // Within a layer, those of one image go together, so that they can be drawn at once.
+            // `transform[11]` is z. Models of one depth and one image go together, so that they can be drawn at once.
             seen.sort_by(|a, b| a.transform[11].total_cmp(&b.transform[11]).then(a.image.cmp(&b.image)));
         }
         seen
@@ -108,11 +108,12 @@ pub fn of(
     if let Some(main) = (0..views.len()).rev().max_by_key(rank) {
         picture.camera = builder.describe(views[main].0, views[main].1);
         picture.models = std::mem::take(&mut views[main].2);
+        // A later 2D camera that fills the window, as for a HUD, is drawn over it in screen space.
         for (entity, camera, seen) in &views[main + 1..] {
             let fills_the_window =
                 camera.viewport.is_none() && matches!(world.get(*entity), Some(RenderTarget::Window(_)));
-            if let Some(own) = builder.describe(*entity, camera).filter(|own| fills_the_window && !own.is_3d) {
-                let screen_from_world = camera.clip_from_view() * Mat4::from_cols_array(&own.world_from_view).inverse();
+            if let Some(hud) = builder.describe(*entity, camera).filter(|hud| fills_the_window && !hud.is_3d) {
+                let screen_from_world = camera.clip_from_view() * Mat4::from_cols_array(&hud.world_from_view).inverse();
                 for mut model in seen.iter().copied() {
                     let place = Affine3A::from_mat4(screen_from_world) * Affine3A::from_cols_array(&model.transform);
                     model.transform = place.to_cols_array();
@@ -124,6 +125,7 @@ pub fn of(
     picture.overlay.extend(ui::models(&mut builder));
     let with_models: FxHashSet<Entity> =
         builder.models_2d.iter().chain(&builder.models_3d).map(|(entity, _)| *entity).collect();
+    // Entities with nothing to draw are marked by position. With no camera, a 3D game is seen from above.
     picture.origins = mirror.origins(world, picture.camera.is_none(), |entity| !with_models.contains(&entity));
     (picture, builder.art.contents(known))
 }

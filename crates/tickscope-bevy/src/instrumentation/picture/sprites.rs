@@ -1,5 +1,6 @@
-//! Adds the sprites to a picture, with their atlases, anchors, flips, slices and tiles. A *picture* is what the game
-//! would draw, as the editor shows it. It is made of *models*, each of which is one textured square or mesh.
+//! Adds the sprites, with their atlases, anchors, flips, slices and tiles, to the *picture*, which is what the editor's
+//! viewport draws of a replay. Each sprite, or each slice of one, becomes a *model*: a unit square with a transform, a
+//! colour and part of an image.
 
 use bevy_asset::Assets;
 use bevy_ecs::prelude::{Entity, World};
@@ -12,16 +13,16 @@ use super::{PictureBuilder, lookup};
 /// The pixels that show of an image of `size`.
 pub fn visible_part(world: &World, size: Vec2, atlas: Option<&TextureAtlas>, rect: Option<Rect>) -> Rect {
     let of_the_atlas = atlas.and_then(|atlas| atlas.texture_rect(world.get_resource::<Assets<TextureAtlasLayout>>()?));
-    let outer = of_the_atlas.map_or(Rect { min: Vec2::ZERO, max: size }, |own| own.as_rect());
+    let outer = of_the_atlas.map_or(Rect { min: Vec2::ZERO, max: size }, |rect| rect.as_rect());
     rect.map_or(outer, |rect| Rect { min: outer.min + rect.min, max: outer.min + rect.max })
 }
 
-/// Those pixels as fractions of the image, which is how a model says what part of it shows.
+/// Converts a rectangle of pixels to texture coordinates, as `[left, top, right, bottom]`.
 pub fn share_of(pixels: Rect, size: Vec2) -> [f32; 4] {
     [pixels.min.x / size.x, pixels.min.y / size.y, pixels.max.x / size.x, pixels.max.y / size.y]
 }
 
-/// Takes the square of a model to a rectangle. A negative size mirrors it.
+/// The transform from a model's unit square to a rectangle. A negative size mirrors it.
 pub fn rectangle(center: Vec2, size: Vec2) -> Affine3A {
     Affine3A::from_scale_rotation_translation(size.extend(1.0), Quat::IDENTITY, center.extend(0.0))
 }

@@ -1,6 +1,6 @@
-//! Adds the text to a picture. Bevy has laid it out, and has drawn its letters into images, so each letter is a small
-//! sprite in the game's own font. A *picture* is what the game would draw, as the editor shows it. It is made of
-//! *models*, each of which is one textured square or mesh.
+//! Adds the text to the *picture*, which is what the editor's viewport draws of a replay. Bevy has already laid it out
+//! and drawn its glyphs into an atlas, so each becomes a *model*: a small textured square, in the game's own font. The
+//! components are read by reflection, so that this crate need not depend on `bevy_text`.
 
 use bevy_asset::AssetId;
 use bevy_color::Color;
@@ -30,7 +30,7 @@ impl<'w> TextTypes<'w> {
         Self { layout, block, color }
     }
 
-    /// The letters of an entity's text. `place` takes pixels from its top left corner, with y pointing down.
+    /// The letters of an entity's text. `place` transforms pixels from its top left corner, with y down.
     pub fn letters(self, builder: &mut PictureBuilder, entity: Entity, place: Affine3A) -> Vec<Model> {
         let glyphs =
             self.layout.of(entity).and_then(|layout| lookup::part(layout, "glyphs")?.reflect_ref().as_list().ok());

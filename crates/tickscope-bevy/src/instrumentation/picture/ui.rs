@@ -1,6 +1,6 @@
-//! Describes the game's UI, which is drawn over a picture: the backgrounds, borders, images and text of its nodes. A
-//! *picture* is what the game would draw, as the editor shows it. It is made of *models*, each of which is one textured
-//! square or mesh.
+//! Describes the game's UI for the editor's viewport, which draws it over the rest of a replay. Each node's background,
+//! image, borders and letters become *models*, which are textured squares, in screen space. The components are read by
+//! reflection, so that this crate need not depend on `bevy_ui`; the path `"0"` is a tuple struct's field.
 
 use bevy_asset::Handle;
 use bevy_camera::Camera;
@@ -30,17 +30,17 @@ pub fn models(builder: &mut PictureBuilder) -> Vec<Model> {
         "ImageNode",
     ]
     .map(|name| Reflected::named(world, name));
-    // Takes pixels from the middle of a node, with y pointing down, to the screen.
+    // A visible node's size, and the transform to the screen from pixels around its middle, with y pointing down.
     let place_and_size = |entity: Entity| {
         world.get::<InheritedVisibility>(entity).filter(|visibility| visibility.get())?;
         let size = node.get::<Vec2>(entity, "size").copied().filter(|size| size.min_element() > 0.0)?;
-        let own: &Affine2 = transform.get(entity, "0")?;
-        if clip.get::<Rect>(entity, "clip").is_some_and(|clip| !clip.contains(own.translation)) {
+        let affine: &Affine2 = transform.get(entity, "0")?;
+        if clip.get::<Rect>(entity, "clip").is_some_and(|clip| !clip.contains(affine.translation)) {
             return None;
         }
         let screen = world.get::<Camera>(*target.get(entity, "camera")?)?.physical_viewport_size()?.as_vec2();
         let [x, y, origin] =
-            [own.matrix2.x_axis, own.matrix2.y_axis, own.translation].map(|column| column.extend(0.0).into());
+            [affine.matrix2.x_axis, affine.matrix2.y_axis, affine.translation].map(|column| column.extend(0.0).into());
         let screen_from_pixels = rectangle(Vec2::new(-1.0, 1.0), Vec2::new(2.0, -2.0) / screen);
         Some((screen_from_pixels * Affine3A::from_cols(x, y, Vec3::Z.into(), origin), size))
     };
@@ -56,6 +56,7 @@ pub fn models(builder: &mut PictureBuilder) -> Vec<Model> {
         for (side, (name, inset)) in
             [("left", "min"), ("top", "min"), ("right", "max"), ("bottom", "max")].into_iter().enumerate()
         {
+            // Even sides are crossed along x and odd ones along y. The first two lie on the negative side.
             let across = Vec2::AXES[side % 2];
             let width = node.get::<Vec2>(entity, &format!("border.{inset}_inset")).map_or(0.0, |both| both.dot(across));
             let middle = across * (size.dot(across) - width) / if side < 2 { -2.0 } else { 2.0 };

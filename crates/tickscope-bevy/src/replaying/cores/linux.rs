@@ -23,7 +23,7 @@ impl Drop for CoreClaim {
     }
 }
 
-thread_local!(static OWN: OnceCell<CoreClaim> = const { OnceCell::new() });
+thread_local!(static CLAIM: OnceCell<CoreClaim> = const { OnceCell::new() });
 
 /// Pins `process` to `core`, or this thread if that is `None`.
 fn pin(process: Option<Pid>, core: usize) {
@@ -36,27 +36,27 @@ fn pin(process: Option<Pid>, core: usize) {
 /// Pins this thread to a free core, unless it has one. It prefers the core that it is on, since other programs may
 /// be busy on the rest.
 pub fn settle_this_thread() {
-    OWN.with(|own| {
+    CLAIM.with(|claim| {
         let mut free = FREE.lock();
-        if own.get().is_none() && !free.is_empty() {
+        if claim.get().is_none() && !free.is_empty() {
             let place = free.iter().position(|core| *core == sched_getcpu()).unwrap_or(0);
-            pin(None, own.get_or_init(|| CoreClaim(free.remove(place))).0);
+            pin(None, claim.get_or_init(|| CoreClaim(free.remove(place))).0);
         }
     });
 }
 
 /// Pins `process` to this thread's core, if it has one. `core` remembers where the process was last pinned.
 pub fn follow_this_thread(process: u32, core: &mut Option<usize>) {
-    let own = OWN.with(|own| own.get().map(|claim| claim.0));
-    if let Some(own) = own.filter(|own| Some(*own) != *core)
+    let claimed = CLAIM.with(|cell| cell.get().map(|claim| claim.0));
+    if let Some(claimed) = claimed.filter(|claimed| Some(*claimed) != *core)
         && let Some(process) = Pid::from_raw(process as i32)
     {
-        *core = Some(own);
-        pin(Some(process), own);
+        *core = Some(claimed);
+        pin(Some(process), claimed);
     }
 }
 
-/// Each fork is a process of its own, so any worker may use any replay.
+/// Always returns `None`. On Windows this number ties a thread to its process, but any thread may use any fork.
 pub fn worker() -> Option<usize> {
     None
 }

@@ -1,8 +1,10 @@
-//! Spreads the replays of a check over the cores. Each worker thread calls `settle_this_thread` before it makes a
-//! replay.
+//! Spreads the replays of `check` over the processor's cores. `check` has several worker threads, each of which drives
+//! replay processes, and calls `settle_this_thread` before it makes one. On Linux that pins the thread and its replays
+//! to one core, which makes their messages much faster. Elsewhere it gives the thread a number, so that on Windows each
+//! worker can have a process of its own.
 
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "workers.rs")]
-mod system;
+mod os;
 
-pub use system::{follow_this_thread, settle_this_thread, worker};
+pub use os::{follow_this_thread, settle_this_thread, worker};

@@ -1,5 +1,6 @@
-//! Numbers the worker threads of a check, on the systems other than Linux. On Windows a replay process keeps many
-//! states of the game, but runs one at a time, so each worker needs a process of its own.
+//! Numbers the worker threads of `check`, on every OS but Linux. On Windows a replay process keeps many snapshots of
+//! the game but runs one at a time, so workers that shared a process would wait for each other. The number says which
+//! process is a thread's own.
 
 use std::cell::OnceCell;
 use std::sync::LazyLock;
@@ -23,7 +24,7 @@ impl Drop for WorkerNumber {
     }
 }
 
-thread_local!(static OWN: OnceCell<WorkerNumber> = const { OnceCell::new() });
+thread_local!(static NUMBER: OnceCell<WorkerNumber> = const { OnceCell::new() });
 
 /// Gives this thread the number that the fewest have, unless it has one.
 pub fn settle_this_thread() {
@@ -33,12 +34,13 @@ pub fn settle_this_thread() {
         holders[number] += 1;
         WorkerNumber(number)
     };
-    OWN.with(|own| _ = own.get_or_init(take));
+    NUMBER.with(|cell| _ = cell.get_or_init(take));
 }
 
 /// This thread's number, if it is a worker.
 pub fn worker() -> Option<usize> {
-    OWN.with(|own| own.get().map(|number| number.0))
+    NUMBER.with(|cell| cell.get().map(|number| number.0))
 }
 
+/// Does nothing. On Linux this pins a replay process to the calling thread's core.
 pub fn follow_this_thread(_: u32, _: &mut Option<usize>) {}
