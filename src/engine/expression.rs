@@ -54,6 +54,13 @@ fn truth(value: &Value) -> Result<bool> {
     }
 }
 
+/// Two numbers to compare. If either is an `f32`, both get that precision, so that a field set to 0.1 equals `0.1`.
+fn comparable(left: &Value, right: &Value) -> Result<(f64, f64)> {
+    let (a, b) = (number(left)?, number(right)?);
+    let has_an_f32 = matches!((left.bare(), right.bare()), (Value::F32(_), _) | (_, Value::F32(_)));
+    Ok(if has_an_f32 { (f64::from(a as f32), f64::from(b as f32)) } else { (a, b) })
+}
+
 fn apply(left: &Value, operator: &str, right: &Value) -> Result<Value> {
     let name = |value: &Value| match value.bare() {
         Value::Variant(variant) => Some(variant.0.clone()),
@@ -63,21 +70,19 @@ fn apply(left: &Value, operator: &str, right: &Value) -> Result<Value> {
         "||" => Value::Bool(truth(left)? || truth(right)?),
         "&&" => Value::Bool(truth(left)? && truth(right)?),
         "==" | "!=" => {
-            let is_same = match (left.bare(), right.bare()) {
-                // An `f32` is compared at its own precision, so that a field that was set to 0.1 equals `0.1`.
-                (Value::F32(x), other) | (other, Value::F32(x)) => other.number().map(|n| n as f32) == Some(*x),
-                (a, b) if a.number().is_some() => a.number() == b.number(),
-                (a, b) => a == b || (name(a).is_some() && name(a) == name(b)),
+            let is_same = match comparable(left, right) {
+                Ok((a, b)) => a == b,
+                Err(_) => left.bare() == right.bare() || (name(left).is_some() && name(left) == name(right)),
             };
             Value::Bool(is_same == (operator == "=="))
         }
+        "<=" => Value::Bool(comparable(left, right).map(|(a, b)| a <= b)?),
+        ">=" => Value::Bool(comparable(left, right).map(|(a, b)| a >= b)?),
+        "<" => Value::Bool(comparable(left, right).map(|(a, b)| a < b)?),
+        ">" => Value::Bool(comparable(left, right).map(|(a, b)| a > b)?),
         _ => {
             let (a, b) = (number(left)?, number(right)?);
             match operator {
-                "<=" => Value::Bool(a <= b),
-                ">=" => Value::Bool(a >= b),
-                "<" => Value::Bool(a < b),
-                ">" => Value::Bool(a > b),
                 "+" => Value::Float(a + b),
                 "-" => Value::Float(a - b),
                 "*" => Value::Float(a * b),
@@ -225,6 +230,7 @@ mod tests {
             ("(ship.x - missiles.1.x).abs() >= 9 && !(score < 3)", "true"),
             ("missiles.len() == 2 && mode == Playing && missiles[0].x == 0.1", "true"),
             ("score-1e-1 > 2.8e+0", "true"),
+            ("missiles.0.x > 0.1", "false"),
             ("missiles*.x > 1", "false true"),
             ("missiles.*.x > 1", "false true"),
             ("scor > 1", "there is no `scor`"),

@@ -69,6 +69,19 @@ fn a_staggered_entity_keeps_its_phase_as_others_come_and_go() {
 }
 
 #[test]
+fn time_does_not_count_for_any_entity_while_entity_update_is_disabled() {
+    for stagger in [false, true] {
+        let scene = format!(
+            r##"(tiers: (stagger: {stagger}), scripts: {{"N": "fn update(dt) {{ this.total += dt; }}",
+            "P": r#"fn run(dt) {{ set_task_enabled("entityUpdate", frame() < 30 || frame() >= 150); }}"#}},
+        tasks: [(name: "pause", kind: "P")], entities: [(name: "n", kind: "N", tier: Medium, state: (total: 0.0))])"##
+        );
+        let total = lookup(&result(&scene, "--frames 180"), "n.total").as_f64().unwrap();
+        assert!((0.7..1.05).contains(&total), "{total} s, with stagger {stagger}");
+    }
+}
+
+#[test]
 fn names_and_random_streams_do_not_depend_on_list_order() {
     let scene = |order: [&str; 2]| {
         let entities = order.map(|name| format!(r#"(name: "{name}", kind: "S")"#)).join(",");

@@ -124,10 +124,7 @@ impl World {
         core.state.roster.share();
         core.script_usage.free(0, core.state.schedule.free_removed());
         if !core.is_enabled(Builtin::EntityUpdate) {
-            // Time does not count while nothing is updated.
-            for tier in Tier::ALL {
-                core.state.timers.tiers[tier as usize].last.time += core.cursor.dt;
-            }
+            core.leave_this_frame_out_of_dts();
         }
         if !core.is_enabled(Builtin::FixedUpdate) {
             core.state.input.skip_steps(core.state.timers.time);

@@ -66,6 +66,21 @@ impl Core {
         self.set_mark(position, self.last_update(position, me));
     }
 
+    /// Moves on the marks of all that `entityUpdate` would update, since time does not count while that is disabled.
+    #[cold]
+    pub fn leave_this_frame_out_of_dts(&mut self) {
+        for tier in &mut self.state.timers.tiers {
+            tier.last.time += self.cursor.dt;
+        }
+        let roster = &mut self.state.roster;
+        for position in roster.positions().collect::<Vec<u32>>() {
+            let is_in_the_pass = !roster.has(position, flag::DISABLED) && roster.details(position).task.is_none();
+            if is_in_the_pass && roster.has(position, flag::OWN_MARK) {
+                roster.details_mut(position).last.time += self.cursor.dt;
+            }
+        }
+    }
+
     /// The phase for an entity that joins `tier`: where in the interval it is updated, if the tier is staggered.
     pub fn next_phase(&mut self, tier: Tier) -> u32 {
         if self.settings.is_staggered(tier) { self.state.timers.next_phase(tier) } else { 0 }
