@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 /// Holds a frame rate by sleeping, and measures each frame's real dt.
 ///
 /// Deadlines follow one another exactly, so a sleep that runs over is made up in the next frame and the rate holds
-/// without spinning. After a stall it starts afresh, and does not rush to catch up.
+/// without spinning. After a stall it starts a new schedule, and does not rush to catch up.
 ///
 /// ```
 /// # let mut game = tickscope::Game::new(&tickscope::Scene::new(&tickscope::Kinds::new()))?;
@@ -24,7 +24,7 @@ pub struct FrameLimiter {
 }
 
 impl FrameLimiter {
-    /// Caps the rate at `fps`. With 0, or anything else that is no rate, it only measures.
+    /// Caps the rate at `fps`. With 0, a negative number or NaN, it never sleeps and only measures.
     pub fn new(fps: f64) -> Self {
         let period = Duration::try_from_secs_f64(1.0 / fps).ok().filter(|_| fps >= 0.001);
         Self { period: period.unwrap_or_default(), pace: None }

@@ -1,10 +1,10 @@
-//! The game's side of `tickscope attach`. `Game::step` calls this between frames, on the game's own thread, and none of
-//! it blocks. It sends each dt and edit to the debugger, and obeys requests to pause, to show another frame or to adopt
-//! a changed history. While another frame is shown, the game's real world is set aside ("parked"), so that it can go on
-//! if the editor leaves.
+//! The game's side of `tickscope attach`, which opens the editor on a game that is already running. `Game::step` calls
+//! this between frames, on the game's own thread, and none of it blocks. It sends each frame's dt and each *edit*
+//! (input or another change between two frames) to the editor, which replays them on its own copy of the game.
 //!
-//! A pause is also called a *hold*. An *edit* is input or another change between two frames, and *effects* are what
-//! game code emits for the program, such as sounds.
+//! The editor can pause the game (a *hold*), have it show another frame, or hand it a changed history to continue from.
+//! While another frame is shown, the game's real world is *parked*, so that it can go on if the editor leaves.
+//! *Effects* are what game code emits for the surrounding program, such as sounds to play.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -30,7 +30,7 @@ pub(super) struct Listener {
     parked: Option<World>,
     /// The edits that the program has made to the shown frame during a pause. They are made again if the game goes on
     /// from that frame.
-    changes: Vec<Edit>,
+    pending: Vec<Edit>,
     /// The latest action for each button and axis. A world from the past lacks these, so
     /// they are applied when the game goes on.
     controls: BTreeMap<Name, Action>,
@@ -38,16 +38,17 @@ pub(super) struct Listener {
 
 /// The link to an attached editor.
 struct EditorConnection {
+    /// The game's end of the channels to the editor. Its `gate` has the flags that both threads share.
     end: GameEnd,
     /// How many of the editor's pauses have ended. The game is paused while the editor's count of pauses differs.
-    released: u64,
+    holds_released: u64,
     /// The last frame whose effects the program has been given, so that none is given twice.
-    emitted: u64,
+    last_emitted: u64,
 }
 
 impl EditorConnection {
     fn is_held(&self) -> bool {
-        self.end.gate.holds.load(SeqCst) != self.released
+        self.end.gate.holds.load(SeqCst) != self.holds_released
     }
 
     fn tell(&self, message: FromGame) {
@@ -84,15 +85,15 @@ impl Listener {
     /// Sends an edit to the editor. If it was made to a copy, this keeps it for later instead, and returns false.
     pub fn note_edit(&mut self, edit: &Edit) -> bool {
         match &self.link {
-            Some(_) if self.parked.is_some() => self.changes.push(edit.clone()),
+            Some(_) if self.parked.is_some() => self.pending.push(edit.clone()),
             Some(link) => link.tell(FromGame::Edit(edit.clone())),
             None => {}
         }
         self.parked.is_none()
     }
 
-    /// Tells the editor of a frame that has run, with the recorder's copy of the world if that is of this frame. A
-    /// failed frame pauses the game.
+    /// Tells the editor that a frame has run. If the recorder has just copied the world, the copy goes along, so that
+    /// the editor can rewind to it. A failed frame pauses the game.
     pub fn note_frame(&mut self, recorder: Option<&Recorder>, frame: u64, real_dt: Flicks, has_failed: bool) {
         /// Copies of the world take memory, so none is sent while this many messages are still unread.
         const MOST_WAITING_FOR_A_COPY: usize = 400;
@@ -106,7 +107,7 @@ impl Listener {
             let copy = recorder.map(Recorder::recent).filter(|copy| has_room && copy.frame() == frame).cloned();
             link.tell(FromGame::Frame(real_dt, copy.map(|copy| Box::new(move || Simulation::new(copy.thaw())) as _)));
         }
-        link.emitted = frame;
+        link.last_emitted = frame;
         link.end.gate.in_frame.store(false, SeqCst);
     }
 }
@@ -117,8 +118,8 @@ impl Game {
     /// the web it does nothing.
     ///
     /// From now on the last five minutes are kept, as by [`record`](Self::record), but no file is written for that.
-    /// While the editor has paused the game, [`step`](Self::step) returns at once, and the game reads as the frame that
-    /// the editor shows.
+    /// While the editor has paused the game, [`step`](Self::step) returns at once, and reading the game gives the frame
+    /// that the editor shows.
     ///
     /// ```no_run
     /// # let mut game = tickscope::Game::load("level.ron", &tickscope::Kinds::new())?;
@@ -136,12 +137,12 @@ impl Game {
 
     pub(crate) fn listen_in(&mut self, folder: &Path) -> Result<()> {
         self.check_not_broken()?;
-        // A playback listens by itself.
+        // A playback of a recording does its own listening.
         if self.listener.is_none() && self.playback.is_none() {
             let server = Server::start(folder, self.world.frame())?;
             self.recorder.get_or_insert_with(|| Recorder::new(&self.scene, &self.world));
             self.listener =
-                Some(Listener { server, link: None, parked: None, changes: Vec::new(), controls: BTreeMap::new() });
+                Some(Listener { server, link: None, parked: None, pending: Vec::new(), controls: BTreeMap::new() });
         }
         Ok(())
     }
@@ -163,14 +164,15 @@ impl Game {
     fn serve_editor(&mut self) -> bool {
         self.let_an_editor_in();
         self.world.output_mut().effects.clear();
-        // The program must get the effects of a frame that the editor has run before another is shown.
+        // Stop at a shown frame that has effects, so that the program gets them before another frame replaces it.
         while self.world.output().effects.is_empty()
             && let Some(link) = self.link()
         {
             let is_lost = link.end.is_lost(link.is_held());
             match link.end.orders.try_recv() {
-                Ok(order) => self.obey(order),
+                Ok(request) => self.handle_request(request),
                 Err(TryRecvError::Empty) if !is_lost => break,
+                // The editor has left or stopped answering, so the game goes on without it.
                 Err(_) => {
                     if let Some(listener) = &mut self.listener {
                         listener.link = None;
@@ -180,7 +182,7 @@ impl Game {
             }
         }
         let Some(Listener { link: Some(link), server, .. }) = &self.listener else { return true };
-        // The flag is raised before the check, so the editor cannot take the game for paused just as a frame begins.
+        // The flag is set before the check, so the editor cannot think that the game is paused just as a frame begins.
         link.end.gate.in_frame.store(true, SeqCst);
         let is_held = link.is_held();
         link.end.gate.in_frame.store(!is_held, SeqCst);
@@ -195,12 +197,12 @@ impl Game {
             return;
         };
         if let Some(end) = listener.server.let_in(|| recorder.past(&self.scene)) {
-            listener.link = Some(EditorConnection { end, released: 0, emitted: self.world.frame() });
+            listener.link = Some(EditorConnection { end, holds_released: 0, last_emitted: self.world.frame() });
         }
     }
 
-    fn obey(&mut self, order: ToGame) {
-        match order {
+    fn handle_request(&mut self, request: ToGame) {
+        match request {
             ToGame::Change(change) => {
                 self.apply_where_possible(change.edits.clone());
                 if let Some(link) = self.link() {
@@ -216,7 +218,7 @@ impl Game {
             ToGame::PlayOneFrame => {}
             ToGame::Release(holds, rewritten) => {
                 if let Some(link) = self.link() {
-                    link.released = holds;
+                    link.holds_released = holds;
                     if rewritten.is_some() {
                         link.tell(FromGame::Adopted);
                     }
@@ -226,21 +228,21 @@ impl Game {
         }
     }
 
-    /// Makes the game read as `world`, a frame that the editor has chosen, and parks the real world. The frame's
-    /// effects are passed to the program only if it is later than any whose effects the program has had.
+    /// Shows the program `world`, a frame that the editor has chosen, and parks the real world. The frame's effects are
+    /// passed on only if it is later than `last_emitted`, so that rewinding does not repeat sounds.
     fn show(&mut self, mut world: World) {
-        let Some(Listener { link: Some(link), parked, changes, .. }) = &mut self.listener else { return };
+        let Some(Listener { link: Some(link), parked, pending, .. }) = &mut self.listener else { return };
         let effects = std::mem::take(&mut world.output_mut().effects);
         let earlier = self.world.exchange(world);
         if earlier.frame() != self.world.frame() {
-            changes.clear();
+            pending.clear();
         }
         parked.get_or_insert(earlier);
-        changes.retain(|edit| edit.apply(&mut self.world).is_ok());
+        pending.retain(|edit| edit.apply(&mut self.world).is_ok());
         self.world.output_mut().debug.shapes.clear();
         self.world.render();
-        if self.world.frame() > link.emitted && !effects.is_empty() {
-            link.emitted = self.world.frame();
+        if self.world.frame() > link.last_emitted && !effects.is_empty() {
+            link.last_emitted = self.world.frame();
             self.world.output_mut().effects = effects;
         }
     }
@@ -249,9 +251,9 @@ impl Game {
     /// The program's latest input is then applied, and so are its edits if this is the frame that was shown.
     fn resume(&mut self, rewritten: Option<Rewritten>) {
         let Some(listener) = &mut self.listener else { return };
-        let shown = self.world.frame();
-        if let Some(own) = listener.parked.take() {
-            self.world.exchange(own);
+        let shown_frame = self.world.frame();
+        if let Some(parked_world) = listener.parked.take() {
+            self.world.exchange(parked_world);
         }
         if let (Some(Rewritten { world, journal, start, recent }), Some(recorder)) = (rewritten, &mut self.recorder)
             && let [Some(world), Some(start), Some(recent)] = [world, start, recent].map(Simulation::downcast::<World>)
@@ -259,10 +261,10 @@ impl Game {
             self.world.exchange(world);
             recorder.rewrite(&self.scene, journal, Frozen::of(&start), Frozen::of(&recent));
         }
-        let changes = std::mem::take(&mut listener.changes).into_iter().filter(|_| shown == self.world.frame());
-        let moved =
+        let kept = std::mem::take(&mut listener.pending).into_iter().filter(|_| shown_frame == self.world.frame());
+        let changed_controls =
             listener.controls.values().filter(|action| self.world.latest_input(action.name()) != action.value());
-        let edits = changes.chain(moved.cloned().map(Edit::Input)).collect();
+        let edits = kept.chain(changed_controls.cloned().map(Edit::Input)).collect();
         self.apply_where_possible(edits);
     }
 

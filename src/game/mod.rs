@@ -1,6 +1,9 @@
 //! `Game`, the public API for a program that has its own window and main loop. It wraps a `World`, and turns each input
 //! and change from the program into an `Edit`, so that the flight recorder (`recorder`) and an attached editor
 //! (`listening`) can replay it.
+//!
+//! A world has *entities*, and *tasks*, which are code that runs each frame in the order of a number called their
+//! *sort*. A *kind* is the registered type of either, and an entity's *tier* says how often it is updated.
 
 mod limiter;
 #[cfg_attr(not(feature = "attach"), path = "no_listening.rs")]
@@ -63,7 +66,7 @@ pub struct Game {
     recorder: Option<Recorder>,
     /// The connection point for an editor, once `listen` has been called.
     listener: Option<listening::Listener>,
-    /// The recording that is shown in place of play, under `TICKSCOPE="play FILE"`.
+    /// The recording that is shown instead of live play, under `TICKSCOPE="play FILE"`.
     playback: Option<Playback>,
     /// The error of a frame that failed with no recorder to roll it back. The world is then half updated.
     broken: Option<Error>,
@@ -103,20 +106,20 @@ impl Game {
     /// # Errors
     /// If the file cannot be read or is faulty, or if a recording is damaged, fails or does not replay the same.
     pub fn load(path: impl AsRef<Path>, kinds: &Kinds) -> Result<Self> {
-        let (game, departure) = Self::replay(own_loop::open(path.as_ref(), kinds)?.whole()?)?;
-        departure.map_or_else(|| game.or_playback(), Err)
+        let (game, divergence) = Self::replay(own_loop::open(path.as_ref(), kinds)?.whole()?)?;
+        divergence.map_or_else(|| game.or_playback(), Err)
     }
 
-    /// [`load`](Self::load) as the commands do it: a recording opens as far as it is whole, and even if it no longer
-    /// replays the same. The warnings for those and for dropped fields are returned, and none is printed.
+    /// A lenient [`load`](Self::load): a damaged recording opens up to the damage, and one that no longer replays the
+    /// same opens too. The warnings for those and for dropped fields are returned, and none is printed.
     ///
     /// # Errors
     /// If the file cannot be read or is faulty, or if a recorded frame fails.
     pub fn load_with_warnings(path: impl AsRef<Path>, kinds: &Kinds) -> Result<(Self, Vec<Error>)> {
         let opened = own_loop::open(path.as_ref(), kinds)?;
         let mut warnings = opened.warnings();
-        let (game, departure) = Self::replay(opened)?;
-        warnings.extend(departure);
+        let (game, divergence) = Self::replay(opened)?;
+        warnings.extend(divergence);
         Ok((game.or_playback()?, warnings))
     }
 
@@ -134,8 +137,8 @@ impl Game {
             })?;
         }
         world.output_mut().effects.clear();
-        let departure = verifier.departure(&world).map(|departure| Error::game(departure.message));
-        Ok((Self::from_parts(&recording.start, world), departure))
+        let divergence = verifier.departure(&world).map(|divergence| Error::game(divergence.message));
+        Ok((Self::from_parts(&recording.start, world), divergence))
     }
 
     /// Runs one frame. `real_dt` is the real time since the last one, in seconds.
@@ -155,6 +158,7 @@ impl Game {
         }
         let before = self.world.frame();
         let (answers, outcome) = self.world.play(real_dt, None);
+        // These are the results of `ask`, such as clock readings. A replay needs them before it runs this frame.
         for answer in answers {
             self.note_edit_after(before, Edit::answer(answer));
         }
@@ -171,7 +175,8 @@ impl Game {
         outcome
     }
 
-    /// Makes the game read as the playback does after `elapsed` more real time. False if it shows none.
+    /// Advances the playback by `elapsed` real time, and makes its frame this game's world. Returns false if there is
+    /// no playback.
     fn advance_playback(&mut self, elapsed: Flicks) -> bool {
         let Some(playback) = &self.playback else { return false };
         self.world.output_mut().effects.clear();
@@ -197,7 +202,7 @@ impl Game {
 
     /// The world that the game has really reached. While an editor has paused it, `self.world` may be another frame
     /// that the editor is showing.
-    fn own_world(&self) -> &World {
+    fn real_world(&self) -> &World {
         self.listener.as_ref().and_then(listening::Listener::parked).unwrap_or(&self.world)
     }
 
@@ -216,7 +221,7 @@ impl Game {
         self.broken.as_ref().map_or(Ok(()), |error| Err(error.clone().within("the game stopped earlier")))
     }
 
-    /// Writes this moment as a save. Resuming it is bit for bit the same as never having stopped.
+    /// Writes the present state as a save. Resuming it is bit for bit the same as never having stopped.
     ///
     /// # Errors
     /// If a state cannot be serialized or the file cannot be written. The old file is then unchanged.
@@ -225,7 +230,7 @@ impl Game {
             return Ok(());
         }
         self.check_not_broken()?;
-        self.scene.with_state_of(self.own_world())?.save(path)
+        self.scene.with_state_of(self.real_world())?.save(path)
     }
 
     /// The hash of all the state, which `tickscope run` prints too. The same build always gives the same bits.
@@ -233,7 +238,7 @@ impl Game {
     /// # Errors
     /// If a state cannot be serialized.
     pub fn hash(&self) -> Result<u64> {
-        self.own_world().hash()
+        self.real_world().hash()
     }
 }
 
@@ -340,7 +345,8 @@ impl Game {
     }
 }
 
-/// Changes between frames. Each is recorded, so it costs more than the same call on [`Cx`](crate::Cx).
+/// Changes between frames. Each is recorded, so it costs more than the same call on [`Cx`](crate::Cx), the context that
+/// game code has during a frame.
 impl Game {
     /// Applies an edit to the world, and records it.
     fn edit(&mut self, edit: Edit) -> Result<()> {
@@ -376,8 +382,9 @@ impl Game {
         self.name(id).map(Name::from).ok_or_else(|| Error::lookup(format!("{} is not alive", self.world.describe(id))))
     }
 
-    fn kind_name<T: Any>(&self, task: bool) -> Result<Name> {
-        self.world.catalog().name_of::<T>(task)
+    /// The name under which `T` is registered: as a task if `is_task`, and otherwise as an entity.
+    fn kind_name<T: Any>(&self, is_task: bool) -> Result<Name> {
+        self.world.catalog().name_of::<T>(is_task)
     }
 
     /// Adds an entity to the end of the list.
@@ -517,8 +524,8 @@ impl Game {
     /// game is dropped, unless `path` could not be written. Each crash is also kept in a file of its own, which later
     /// runs do not replace: `PATH.crashed`, `PATH.2.crashed` and so on.
     ///
-    /// A file at `path` that is not a recording is never replaced. That, and a folder that cannot be written, are said
-    /// on standard error at once.
+    /// A file at `path` that is not a recording is never replaced. Such a file, or a folder that cannot be written, is
+    /// reported on standard error at once.
     ///
     /// ```no_run
     /// # let mut game = tickscope::Game::load("level.ron", &tickscope::Kinds::new())?;
@@ -548,16 +555,17 @@ impl Game {
         }
         self.check_not_broken()?;
         match &self.recorder {
-            Some(recorder) if recorder.has_path() => recorder.write(self.own_world(), None),
+            Some(recorder) if recorder.has_path() => recorder.write(self.real_world(), None),
             _ => Err(Error::input("nothing is recorded; call `Game::record` first")),
         }
     }
 }
 
+/// Writes the recording if a panic is unwinding through the game's owner.
 impl Drop for Game {
     fn drop(&mut self) {
         if let Some(recorder) = self.recorder.as_ref().filter(|_| std::thread::panicking()) {
-            recorder.note_panic(self.own_world());
+            recorder.note_panic(self.real_world());
         }
     }
 }

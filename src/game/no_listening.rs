@@ -1,5 +1,6 @@
-//! Replaces `listening.rs` in a build without the feature `attach`. It has the methods that `Game` calls, so that
-//! `Game` needs no conditional code, but no editor can ever attach.
+//! Replaces `listening.rs` in a build without the feature `attach`. The real module lets `tickscope attach` connect the
+//! editor to a running game, to pause and rewind it. Here `Game::listen` does not exist, so the game always runs on.
+//! The methods that `Game` calls remain, so that it needs no conditional code.
 
 use super::Game;
 use super::recorder::Recorder;
@@ -32,7 +33,7 @@ impl Listener {
 }
 
 impl Game {
-    /// Whether the next frame may run. With no editor to pause the game, that is always true.
+    /// Whether the next frame may run. This is always true, since a `Listener` cannot exist.
     pub(super) fn poll_editor(&mut self) -> bool {
         self.listener.is_none()
     }

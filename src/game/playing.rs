@@ -1,6 +1,6 @@
-//! Has a `Game` show a recording in place of playing, as `TICKSCOPE="play FILE"` asks. The program's own loop goes on
-//! as ever, and draws whatever the game reads as. A `Playback` replays the recording on another thread, and
-//! `Game::step` takes its frames.
+//! Makes a `Game` show a recording instead of live play, when it is started with `TICKSCOPE="play FILE"`. That lets a
+//! developer watch a recorded bug with the game's own graphics. The program's loop runs as usual, but `Game::step`
+//! takes each frame from a `Playback`, which replays the recording on another thread.
 
 use std::path::Path;
 use std::sync::OnceLock;
@@ -13,8 +13,8 @@ use crate::error::Result;
 use crate::file_type::FileType;
 
 impl Game {
-    /// From now on the game shows `playback`. This thread runs the program's own code, which may save a best score when
-    /// it sees one, so it enters the sandbox.
+    /// Switches the game to showing `playback`. The program's own code still runs on this thread, and might save a high
+    /// score that it sees in the replay, so the thread enters the sandbox that blocks such writes.
     pub(crate) fn show_playback(&mut self, playback: Playback) -> Result<()> {
         crate::outside::enter_sandbox_with_a_window()?;
         playback.show_again();
@@ -23,8 +23,8 @@ impl Game {
         Ok(())
     }
 
-    /// Shows the recording that `TICKSCOPE` names, if that holds the command `play`. A program may make a game for each
-    /// level, and they all show the same playback.
+    /// Returns the game unchanged, or showing a recording if `TICKSCOPE` holds the command `play`. A program may make a
+    /// game for each level, and they all share one playback.
     pub(super) fn or_playback(mut self) -> Result<Self> {
         static PLAYBACK: OnceLock<Playback> = OnceLock::new();
         let Some(command) = variable::text().filter(|text| variable::is_command(text, "play")) else { return Ok(self) };
@@ -34,6 +34,7 @@ impl Game {
         let files = GameFiles { open: &open, recording_type: FileType::Recording };
         let playback = PLAYBACK.get_or_init(|| match variable::command(&command, &files) {
             Ok(Launch::Play(playback)) => playback,
+            // The command has printed its error or its help already, and gives the exit status.
             other => std::process::exit(other.err().unwrap_or(0).into()),
         });
         self.show_playback(playback.clone())?;

@@ -1,9 +1,11 @@
-//! Plays the frames that `check` is asked about once, as they were recorded, and keeps copies of the world
-//! (*keyframes*) so that its replays can start at any frame. This *baseline* also gathers what those replays need, such
-//! as how many entities each kind (type) has. `engine.rs` creates it, and `subject.rs` presents it to `check`.
+//! `check` finds bugs by replaying frames many times with small changes. This plays those frames once as they were
+//! recorded, which gives the *baseline*. It keeps copies of the world (*keyframes*) so that replays can start at any
+//! frame, and gathers what they need, such as how many entities each *kind* (type) has. `engine.rs` creates it, and
+//! `subject.rs` presents it to `check`.
 //!
 //! The *journal* holds each frame's dt, and the input and other *edits* between frames. A *patch* is a proposed fix, as
-//! edits.
+//! edits. A game of *plain functions* comes from `tickscope::watch`; only it has a `plain()` and a `program()`, and its
+//! *objects* are the parts of its one state that are shown as entities.
 
 use std::sync::{Arc, OnceLock};
 
@@ -25,22 +27,24 @@ pub struct Baseline<'a> {
     pub journal: &'a Journal,
     /// How the replay diverges from the recording, if it does.
     pub departure: Option<&'a str>,
+    /// The facts that `check` reads: the range of frames, their times, the kinds' populations and any failure.
     pub play: Play,
     /// The kinds, as they were at the end of the play.
     pub catalog: Arc<Catalog>,
     /// Whether any edit in the journal is more than input.
-    pub edits_states: bool,
+    pub has_state_edits: bool,
     /// The large fields that seldom change, which traces skip.
     pub skipped_fields: SkippedFields,
     /// For each kind, a frame and a member that was alive then. `None` if no member was seen.
     pub examples: Vec<Option<(u64, EntityId)>>,
     /// The most memory that a copy of the world takes.
     pub bytes: usize,
-    /// In a game of plain functions, the mean bytes of objects that a frame looks through, and who changes its lists.
+    /// In a game of plain functions, the mean bytes that a frame must search to keep track of the objects.
     pub object_bytes: usize,
+    /// Which of its functions change which lists, so that replays need search only after those.
     list_changers: ListChangers,
     pub abilities: Abilities,
-    /// What the fields of the input are, in a game of plain functions.
+    /// In a game of plain functions, how each field of the input is resampled at another frame rate.
     pub sampling: Option<Arc<Sampling>>,
     /// The source files of such a game, once a report needs them.
     pub sources: OnceLock<Sources>,
@@ -66,7 +70,7 @@ impl<'a> Baseline<'a> {
             departure: case.departure.as_deref(),
             play: Play { first, began: world.time(), clocks: vec![0], ..Play::default() },
             catalog: world.catalog().clone(),
-            edits_states: false,
+            has_state_edits: false,
             skipped_fields: SkippedFields::default(),
             examples: Vec::new(),
             bytes: world.bytes_beyond(None),
@@ -77,8 +81,8 @@ impl<'a> Baseline<'a> {
             sources: OnceLock::new(),
             keyframes: CheckKeyframes::new(frames as u64, &world),
         };
-        baseline.count(&world);
-        let mut measured = world.entity_count();
+        baseline.count_members(&world);
+        let mut count_when_measured = world.entity_count();
         for nth in 1..=frames {
             let dt = world.clock().clamp(case.journal.real_dt(world.frame() + 1).unwrap_or(0));
             let time = world.time();
@@ -90,14 +94,14 @@ impl<'a> Baseline<'a> {
                     break;
                 }
             }
-            baseline.edits_states |= case.journal.edits(world.frame()).iter().any(|edit| !edit.is_input());
+            baseline.has_state_edits |= case.journal.edits(world.frame()).iter().any(|edit| !edit.is_input());
             if nth % CENSUS_STRIDE == 0 {
-                baseline.count(&world);
+                baseline.count_members(&world);
                 baseline.object_bytes += world.plain().map_or(0, PlainGame::bytes_per_frame);
             }
-            if nth % frames.div_ceil(MEASUREMENTS) == 0 || world.entity_count() > 2 * measured {
+            if nth % frames.div_ceil(MEASUREMENTS) == 0 || world.entity_count() > 2 * count_when_measured {
                 baseline.bytes = baseline.bytes.max(world.bytes_beyond(None));
-                measured = world.entity_count();
+                count_when_measured = world.entity_count();
             }
             baseline.keyframes.offer(&world, baseline.bytes);
             progress.advance(SHARE_OF_PROGRESS / frames as f64);
@@ -109,7 +113,7 @@ impl<'a> Baseline<'a> {
         baseline.play.period = baseline.play.median_frame().unwrap_or(period(clock.fps));
         baseline.play.fixed_step = period(clock.fixed_hz);
         baseline.play.longest_frame = clock.max_dt.map(flicks);
-        // The program may well clamp dt before it hands it to its functions.
+        // A game of plain functions may clamp dt before we see it, so frames beyond the usual clamp are not tried.
         baseline.play.longest_to_try = start.plain().and(Clock::default().max_dt).map(flicks);
         baseline.skipped_fields = SkippedFields::of(&baseline.play, &baseline.examples, |frame| baseline.world(frame));
         baseline.skipped_fields.skip_generators(start);
@@ -117,17 +121,21 @@ impl<'a> Baseline<'a> {
     }
 
     /// Updates each kind's highest population, and notes an example member for kinds that have none yet.
-    fn count(&mut self, world: &World) {
+    fn count_members(&mut self, world: &World) {
         let kinds = world.catalog().kinds();
         self.play.populations.extend(kinds[self.examples.len()..].iter().map(|kind| (kind.name.clone(), 0)));
         self.examples.resize(kinds.len(), None);
-        for (kind, (count, one)) in world.census().into_iter().enumerate() {
+        for (kind, (count, member)) in world.census().into_iter().enumerate() {
             self.play.populations[kind].1 = self.play.populations[kind].1.max(count);
-            self.examples[kind] = self.examples[kind].or(one.map(|id| (world.frame(), id)));
+            self.examples[kind] = self.examples[kind].or(member.map(|id| (world.frame(), id)));
         }
     }
 
-    /// How many frames [`Self::world`] is charged for running.
+    pub fn is_plain_functions(&self) -> bool {
+        self.catalog.program().is_some()
+    }
+
+    /// How many frames [`Self::world`] replays from a keyframe to reach `frame`, as the check's budget counts them.
     pub fn distance_to(&self, frame: u64) -> u64 {
         self.keyframes.planned.distance_to(frame.min(self.play.last()))
     }
@@ -147,10 +155,11 @@ impl<'a> Baseline<'a> {
         Ok(world)
     }
 
-    /// Converts the focus of `check`, which says which entities to watch, into the filter that the loop's probe uses.
+    /// Converts the focus of `check`, which says which entities to watch, into the loop's filter for tracing. One
+    /// entity in 2^n is sampled by a mask of n bits on its id.
     pub fn trace_filter(&self, focus: &Focus) -> Arc<TraceFilter> {
         let kinds = || self.play.populations.iter().map(|(kind, _)| kind);
-        let mask = |kind| focus.one_in.iter().find(|(own, _)| own == kind).map_or(0, |(_, one_in)| one_in - 1);
+        let mask = |kind| focus.one_in.iter().find(|(name, _)| name == kind).map_or(0, |(_, one_in)| one_in - 1);
         Arc::new(TraceFilter {
             masks: kinds().map(mask).collect(),
             also: focus.also.iter().map(|id| id.key).collect(),
@@ -162,6 +171,7 @@ impl<'a> Baseline<'a> {
     /// Packs edits as a proposed fix. `sentence`, the advice, is kept only if the edits can be written into the scene.
     pub fn patch(&self, edits: &[Edit], sentence: String, size: usize) -> Patch {
         let mut scene = self.scene.clone();
+        // A game of plain functions has no scene file, so its advice is reworded. That for `fixed_hz` fits as it is.
         let sentence = match self.catalog.program() {
             Some(program) if !matches!(edits, [Edit::SetClock(clock)] if clock.fixed_hz != program.clock.fixed_hz) => {
                 super::plain_advice::sentence(program, self.world(self.play.first), edits)

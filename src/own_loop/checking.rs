@@ -1,5 +1,6 @@
-//! The public functions with which a game's own tests run `check`, on a scene, a save or a recording. Each plays the
-//! game in the sandbox and returns the report, or panics with it.
+//! The public functions with which a game's own tests run `check`, on a scene, a save or a recording. It replays the
+//! game in other ways, such as at another frame rate or in another order, and reports what differs as *findings*. The
+//! game runs in a sandbox, so that the replays cannot touch real files or the network.
 
 use std::path::Path;
 
@@ -36,7 +37,7 @@ use crate::threads::all_cores;
 /// If the scene is faulty, `seconds` is not a time, or game code fails with nothing found before it. Findings made
 /// before a failure often explain it, so they are returned, with [`Report::failure`].
 pub fn check(scene: &Scene, seconds: f64) -> Result<Report> {
-    sandboxed(|| whole_report(&case_of(scene, seconds)?))
+    sandboxed(|| check_case(&case_of(scene, seconds)?))
 }
 
 /// [`check`], and then the same for the best plays of a seeded bot, which presses the buttons and moves the axes that
@@ -54,7 +55,7 @@ pub fn check(scene: &Scene, seconds: f64) -> Result<Report> {
 pub fn explore(scene: &Scene, seconds: f64) -> Result<Report> {
     sandboxed(|| {
         let case = case_of(scene, seconds)?;
-        unless_it_only_failed(crate::explore::explore(&case, all_cores(), &Progress::default())?)
+        reject_bare_failure(crate::explore::explore(&case, all_cores(), &Progress::default())?)
     })
 }
 
@@ -66,7 +67,7 @@ pub fn check_file(path: impl AsRef<Path>, kinds: &Kinds) -> Result<Report> {
     let path = path.as_ref();
     sandboxed(|| {
         let opened = recording_file::open(path, kinds)?.whole()?;
-        whole_report(&Case::of_file(opened.into_any_engine(), None, None)?)
+        check_case(&Case::of_file(opened.into_any_engine(), None, None)?)
     })
 }
 
@@ -97,11 +98,11 @@ fn case_of(scene: &Scene, seconds: f64) -> Result<Case> {
     Case::of_scene(scene.clone(), Simulation::new(scene.start()?), seconds)
 }
 
-fn whole_report(case: &Case) -> Result<Report> {
-    unless_it_only_failed(case.examine(all_cores(), &Progress::default())?)
+fn check_case(case: &Case) -> Result<Report> {
+    reject_bare_failure(case.examine(all_cores(), &Progress::default())?)
 }
 
 /// Turns a report that has a failure and no findings into an error, since a test would take it for a pass.
-fn unless_it_only_failed(report: Report) -> Result<Report> {
+fn reject_bare_failure(report: Report) -> Result<Report> {
     report.failure.clone().filter(|_| report.findings.is_empty()).map_or(Ok(report), Err)
 }

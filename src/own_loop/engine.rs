@@ -1,5 +1,10 @@
-//! Implements [`Engine`] for a [`World`], so that the commands and the editor can work on tickscope's own loop. Most
-//! methods only call the `World` method of the same name.
+//! Implements [`Engine`] for a [`World`]. The commands and the editor work through that trait, so that they serve both
+//! tickscope's own loop and Bevy. Most methods only call the `World` method of the same name, which takes precedence
+//! over the trait's, so they do not recurse.
+//!
+//! A `Simulation` is a boxed engine. `plain()` and `program()` are `Some` only for a game of *plain functions*, which
+//! comes from `tickscope::watch` and has one state struct in place of entities with code. A *kind* is the type of an
+//! entity or a task, and a `Probe` observes the calls of a frame.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -98,7 +103,7 @@ impl Engine for World {
     }
 
     fn render(&mut self) {
-        // The faults of `draw` are kept in the world's watch, so there is nothing else to report.
+        // The faults of `draw` are kept in the world's `FrameOutput`, so there is nothing else to report.
         let _ = sandboxed(|| {
             World::render(self);
             Ok(())
@@ -216,7 +221,8 @@ impl Engine for World {
     #[cfg(feature = "script")]
     fn evaluate(&mut self, text: &str, subject: Option<EntityId>, most: usize) -> Result<crate::engine::Evaluation> {
         use crate::engine::Evaluation;
-        // Rhai cannot read a name such as `missiles.2`.
+        // A game of plain functions has names such as `missiles.2`, which Rhai cannot parse, so a simpler evaluator is
+        // used.
         if self.plain().is_some() {
             return crate::engine::evaluate(self, text, subject, most);
         }
@@ -286,6 +292,7 @@ impl Engine for World {
     fn sample(&self) -> TraceFilter {
         /// About how many entities of each kind are sampled. That many are likely to take every path through its code.
         const OF_EACH_KIND: u64 = 32;
+        // An entity is sampled if its id has none of the mask's bits, so each bit halves the sample.
         let mask = |(count, _): (usize, _)| (count as u64 / OF_EACH_KIND).next_power_of_two() - 1;
         TraceFilter { masks: self.census().into_iter().map(mask).collect(), ..TraceFilter::default() }
     }

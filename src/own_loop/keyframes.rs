@@ -1,7 +1,9 @@
-//! Decides how many copies of the world a check keeps, so that they stay within a fixed amount of memory. `baseline.rs`
-//! offers it the world after each frame.
+//! Decides how many copies of the world (*keyframes*) `check` keeps. Its replays start from the nearest one, so more
+//! copies make it faster, but they must fit in a fixed amount of memory. `baseline.rs` offers the world after each
+//! frame.
 //!
-//! These copies are the *keyframes*, from which the check's replays start.
+//! A world's size is estimated through serde, which misses *hidden* memory such as a `#[serde(skip)]` cache. That is
+//! measured instead, by how much the process grows when a copy is made.
 
 use crate::engine::EvenKeyframes;
 use crate::sim::World;
@@ -16,11 +18,11 @@ const MOST_KEYFRAMES: usize = 2000;
 /// Copies of the world, spread evenly over the checked frames.
 pub struct CheckKeyframes {
     pub kept: EvenKeyframes<World>,
-    /// Where they would be if nothing were hidden. A check's budget goes by these, since the hidden memory is measured,
-    /// and a report must not depend on a measurement.
+    /// The frames that would have keyframes if no memory were hidden. A check estimates its work from these, since
+    /// measurements vary from run to run, and its report must not.
     pub planned: EvenKeyframes<()>,
-    /// By how much more than expected the process grew for each of the last few copies. Another thread may have had a
-    /// part in any one of them, so the least counts.
+    /// How much more than expected the process grew for each of the last three copies. Another thread may have
+    /// allocated during any one of them, so the smallest is used.
     excess_growth: [usize; 3],
     /// The most hidden memory that a copy has been seen to take.
     hidden: usize,
@@ -31,7 +33,7 @@ fn memory_in_use() -> usize {
 }
 
 impl CheckKeyframes {
-    /// For a stretch of so many `frames`, which starts from `start`.
+    /// Prepares for `frames` frames, with `start` as the first keyframe.
     pub fn new(frames: u64, start: &World) -> Self {
         let kept = EvenKeyframes::new(start.frame(), frames, start);
         Self { kept, planned: EvenKeyframes::new(start.frame(), frames, &()), excess_growth: [0; 3], hidden: 0 }
@@ -46,6 +48,7 @@ impl CheckKeyframes {
         let before = memory_in_use();
         if self.kept.offer(world.frame(), world, most.min(HIDDEN_BYTES / self.hidden.max(1))) {
             self.excess_growth.rotate_left(1);
+            // Up to twice the estimated size still counts as expected.
             self.excess_growth[0] = memory_in_use().saturating_sub(before + 2 * bytes);
             self.hidden = self.hidden.max(self.excess_growth.into_iter().min().unwrap_or(0));
         }

@@ -1,11 +1,12 @@
-//! Makes tickscope's own game loop an [`Engine`](crate::engine::Engine), which is the interface through which the
-//! commands, the editor and `check` work on any game. It also has that loop's recording format, and the public
-//! functions that check a game from its tests.
+//! Connects tickscope's own game loop (`sim`, as opposed to Bevy's) to the tools, by making it an
+//! [`Engine`](crate::engine::Engine). That is the interface through which the commands, the editor and the bug finder
+//! `check` work on any game. The loop's recording format is here too, as are the public functions that check a game
+//! from its tests.
 
 mod code_lines;
 mod recording_file;
 
-// These present a range of played frames to `check`, as a `Subject`.
+// These let `check` replay a range of frames with changes, and propose fixes. It sees them as one `Subject`.
 mod baseline;
 mod keyframes;
 mod moves;

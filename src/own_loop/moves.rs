@@ -1,15 +1,16 @@
-//! Proposes fixes for stale reads in tickscope's own loop: edits that make each writer run before its reader, by giving
-//! tasks new sorts or by moving entities in the list. Through `subject.rs`, `check` asks which ways there are, and then
-//! for the edits of each, in rounds, and proves them by replay.
+//! Proposes fixes for *stale reads* in tickscope's own loop, such as a camera that reads the player's position before
+//! the player moves, and so lags a frame. The fixes are edits that make each writer run before its reader. Through
+//! `subject.rs`, `check` asks which `ways` there are, and then for the `edits` of each, and proves them by replay. One
+//! move may make other reads stale, so it asks in rounds.
 //!
-//! A *stale read* is a read of a field before the call that writes it in the same frame. Tasks run in order of a number
-//! called their *sort*. Entities are updated in list order by the built-in task `entityUpdate`, unless they have a task
-//! of their own. Calls are referred to by their index in the frame.
+//! A *call* is one run of a task or of an entity's hook, and is referred to by its index in the frame. Tasks run in
+//! order of a number called their *sort*. Entities are updated in list order by the built-in task `entityUpdate`,
+//! unless they have a task of their own. So a fix gives a task a new sort, or moves entities in the list.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 
-use super::order::placing;
+use super::order::decider;
 use crate::scene::{Edit, Scene};
 use crate::sim::{Builtin, World};
 use crate::subject::{Actor, Call, Hook, Reordering};
@@ -19,7 +20,7 @@ use crate::value::Name;
 #[derive(Clone, Copy, PartialEq)]
 struct MoveChoice {
     /// True if the reader moves later, and false if the writer moves earlier.
-    reader: bool,
+    moves_reader: bool,
     means: Means,
 }
 
@@ -29,7 +30,7 @@ enum Means {
     /// A built-in task goes back to its usual sort.
     UsualSort,
     /// A task that is not built in gets a new sort, or an entity a new place in the list.
-    Plain,
+    Direct,
     /// An entity gets a task of its own.
     OwnTask,
     /// A built-in task gets a new sort.
@@ -37,19 +38,19 @@ enum Means {
 }
 
 impl MoveChoice {
-    const MEANS: [Means; 4] = [Means::UsualSort, Means::Plain, Means::OwnTask, Means::Builtin];
+    const MEANS: [Means; 4] = [Means::UsualSort, Means::Direct, Means::OwnTask, Means::Builtin];
 
     /// Encodes this as the number that `check` passes back in `Reordering::way`.
     fn way(self) -> u8 {
-        2 * self.means as u8 + u8::from(self.reader)
+        2 * self.means as u8 + u8::from(self.moves_reader)
     }
 
     /// Decodes the request's way. Only the first round may move a built-in task, since all else is placed relative to
-    /// those; later rounds use `Plain` instead.
+    /// those; later rounds use `Direct` instead.
     fn of(request: &Reordering) -> Self {
         let means = Self::MEANS[usize::from(request.way / 2)];
-        let is_kept = request.so_far.edits.is_empty() || means == Means::OwnTask;
-        Self { reader: request.way % 2 == 1, means: if is_kept { means } else { Means::Plain } }
+        let is_allowed = request.so_far.edits.is_empty() || means == Means::OwnTask;
+        Self { moves_reader: request.way % 2 == 1, means: if is_allowed { means } else { Means::Direct } }
     }
 }
 
@@ -57,20 +58,19 @@ impl MoveChoice {
 pub fn ways(reader: &Call, writer: &Call, calls: &[Call]) -> Vec<u8> {
     let mut choices = Vec::new();
     let in_list = reader.shares_a_list(writer);
-    for (is_reader, placed) in [(true, placing(reader, writer, calls)), (false, placing(writer, reader, calls))] {
+    for (moves_reader, placed) in [(true, decider(reader, writer, calls)), (false, decider(writer, reader, calls))] {
         let builtin = placed.builtin().filter(|_| !in_list);
         let applies = |means: &Means| match means {
             Means::UsualSort => builtin.is_some_and(|builtin| builtin.sort() != placed.sort),
-            Means::Plain => builtin.is_none(),
+            Means::Direct => builtin.is_none(),
             Means::OwnTask => placed.builtin() == Some(Builtin::EntityUpdate),
             Means::Builtin => builtin.is_some(),
         };
-        choices
-            .extend(MoveChoice::MEANS.into_iter().filter(applies).map(|means| MoveChoice { reader: is_reader, means }));
+        choices.extend(MoveChoice::MEANS.into_iter().filter(applies).map(|means| MoveChoice { moves_reader, means }));
     }
     // Within the entity list, moving the writer is preferred: "just before the reader" stays right whichever other
     // entities are alive.
-    choices.sort_by_key(|choice| (choice.means, in_list && choice.means == Means::Plain && choice.reader));
+    choices.sort_by_key(|choice| (choice.means, in_list && choice.means == Means::Direct && choice.moves_reader));
     choices.into_iter().map(MoveChoice::way).collect()
 }
 
@@ -87,32 +87,33 @@ fn declared_name(scene: &Scene, actor: &Actor) -> Name {
 pub fn edits(scene: &Scene, world: &World, request: &Reordering) -> Option<Vec<Edit>> {
     let calls = request.calls;
     let choice = MoveChoice::of(request);
-    let by_list = |(reader, writer): &(usize, usize)| {
-        choice.means == Means::Plain && calls[*reader].shares_a_list(&calls[*writer])
+    let is_fixed_in_list = |(reader, writer): &(usize, usize)| {
+        choice.means == Means::Direct && calls[*reader].shares_a_list(&calls[*writer])
     };
-    let (listed, sorted): (Vec<_>, Vec<_>) = request.late.iter().copied().partition(by_list);
+    let (by_list, by_sort): (Vec<_>, Vec<_>) = request.late.iter().copied().partition(is_fixed_in_list);
     let mut sorts: BTreeMap<Name, i32> = BTreeMap::new();
-    for (reader, writer) in sorted {
-        let (own, other) = if choice.reader { (reader, writer) } else { (writer, reader) };
-        let (name, sort) = new_sort(scene, &calls[own], &calls[other], calls, choice)?;
+    for (reader, writer) in by_sort {
+        let (mover, other) = if choice.moves_reader { (reader, writer) } else { (writer, reader) };
+        let (name, sort) = new_sort(scene, &calls[mover], &calls[other], calls, choice)?;
+        // If it must pass several calls, the furthest sort passes them all.
         let best = sorts.entry(name).or_insert(sort);
-        *best = if choice.reader { sort.max(*best) } else { sort.min(*best) };
+        *best = if choice.moves_reader { sort.max(*best) } else { sort.min(*best) };
     }
     let mut edits: Vec<Edit> = sorts.into_iter().map(|(name, sort)| Edit::SetSort { name, sort: Some(sort) }).collect();
-    if !listed.is_empty() {
-        edits.extend(list_moves(scene, world, request, &listed, choice.reader)?);
+    if !by_list.is_empty() {
+        edits.extend(list_moves(scene, world, request, &by_list, choice.moves_reader)?);
     }
     Some(edits)
 }
 
-/// The task or entity to give a new sort, and that sort, so that `own` runs on the other side of `other`.
-fn new_sort(scene: &Scene, own: &Call, other: &Call, calls: &[Call], choice: MoveChoice) -> Option<(Name, i32)> {
-    let (own, other) = (placing(own, other, calls), placing(other, own, calls));
-    let beside = if choice.reader { other.sort.checked_add(1) } else { other.sort.checked_sub(1) }?;
-    match (own.builtin(), choice.means) {
-        (Some(builtin), Means::UsualSort) => Some((own.task.name.clone(), builtin.sort())),
-        (Some(_), Means::Builtin) | (None, _) if own.hook != Hook::Destroy => Some((own.task.name.clone(), beside)),
-        (Some(Builtin::EntityUpdate), _) => Some((declared_name(scene, own.entity.as_ref()?), beside)),
+/// The task or entity to give a new sort, and that sort, so that `mover` runs on the other side of `other`.
+fn new_sort(scene: &Scene, mover: &Call, other: &Call, calls: &[Call], choice: MoveChoice) -> Option<(Name, i32)> {
+    let (mover, other) = (decider(mover, other, calls), decider(other, mover, calls));
+    let beside = if choice.moves_reader { other.sort.checked_add(1) } else { other.sort.checked_sub(1) }?;
+    match (mover.builtin(), choice.means) {
+        (Some(builtin), Means::UsualSort) => Some((mover.task.name.clone(), builtin.sort())),
+        (Some(_), Means::Builtin) | (None, _) if mover.hook != Hook::Destroy => Some((mover.task.name.clone(), beside)),
+        (Some(Builtin::EntityUpdate), _) => Some((declared_name(scene, mover.entity.as_ref()?), beside)),
         _ => None,
     }
 }
@@ -137,21 +138,23 @@ fn list_moves(
         // Moving writers earlier is the same as moving readers later in a reversed list, and `!` reverses positions.
         edges.insert(if move_readers { (writer, reader) } else { (!reader, !writer) });
     }
-    let real = |node: u32| if move_readers { node } else { !node };
-    let order = delayed_order(actors.keys().map(|position| real(*position)), &edges)?;
+    // Converts a list position to a node of that graph, or a node back to its position.
+    let flip = |node: u32| if move_readers { node } else { !node };
+    let order = delayed_order(actors.keys().map(|position| flip(*position)), &edges)?;
 
-    // Group the entities that must move with the entity that stays and that they go right beside.
+    // A node that comes out after a higher one has been delayed, and must move. Group those with the entity that stays,
+    // which they go right beside.
     let mut groups: Vec<(u32, Vec<u32>)> = Vec::new();
     for node in order {
         match groups.last_mut() {
-            Some((stays, moved)) if node < *stays => moved.push(real(node)),
+            Some((stays, moved)) if node < *stays => moved.push(flip(node)),
             _ => groups.push((node, Vec::new())),
         }
     }
     let moved: BTreeSet<u32> = groups.iter().flat_map(|(_, moved)| moved.iter().copied()).collect();
     let edit = |(stays, mut group): (u32, Vec<u32>)| {
-        let anchor = actors[&real(stays)];
-        // In a scene, whatever is declared comes before whatever is spawned.
+        let anchor = actors[&flip(stays)];
+        // Entities that the scene declares always come before spawned ones, so a move cannot mix the two.
         let is_declared = |actor: &Actor| scene.declares(&declared_name(scene, actor));
         if !group.iter().all(|position| is_declared(actors[position]) == is_declared(anchor)) {
             return None;
@@ -174,36 +177,36 @@ fn list_moves(
 
 /// A topological sort that otherwise keeps the nodes in ascending order. Returns `None` if `edges` has a cycle.
 fn delayed_order(nodes: impl Iterator<Item = u32>, edges: &BTreeSet<(u32, u32)>) -> Option<Vec<u32>> {
-    let mut waits: BTreeMap<u32, usize> = nodes.map(|node| (node, 0)).collect();
+    let mut in_degree: BTreeMap<u32, usize> = nodes.map(|node| (node, 0)).collect();
     for (_, to) in edges {
-        *waits.entry(*to).or_default() += 1;
+        *in_degree.entry(*to).or_default() += 1;
     }
     let mut ready: BinaryHeap<Reverse<u32>> =
-        waits.iter().filter(|(_, waits)| **waits == 0).map(|(node, _)| Reverse(*node)).collect();
+        in_degree.iter().filter(|(_, degree)| **degree == 0).map(|(node, _)| Reverse(*node)).collect();
     let mut order = Vec::new();
     while let Some(Reverse(node)) = ready.pop() {
         order.push(node);
         for (_, to) in edges.range((node, 0)..=(node, u32::MAX)) {
-            let waits = waits.get_mut(to)?;
-            *waits -= 1;
-            if *waits == 0 {
+            let degree = in_degree.get_mut(to)?;
+            *degree -= 1;
+            if *degree == 0 {
                 ready.push(Reverse(*to));
             }
         }
     }
-    (order.len() == waits.len()).then_some(order)
+    (order.len() == in_degree.len()).then_some(order)
 }
 
 /// The name of the first entity after `anchor` and its copies that is not being moved. `None` means the end of the
 /// list, which is also the result after the last entity that the scene declares.
 fn next_in_list(scene: &Scene, world: &World, anchor: &Actor, moved: &BTreeSet<u32>) -> Option<Name> {
-    let own = declared_name(scene, anchor);
+    let declared = declared_name(scene, anchor);
     let after = world
         .ids()
         .skip_while(|id| *id != anchor.id)
         .filter(|id| world.list_position(*id).is_some_and(|at| !moved.contains(&at)));
-    let next = after.filter_map(|id| Some(declared_name(scene, &world.actor(id)?))).find(|name| *name != own)?;
-    (scene.declares(&next) == scene.declares(&own)).then_some(next)
+    let next = after.filter_map(|id| Some(declared_name(scene, &world.actor(id)?))).find(|name| *name != declared)?;
+    (scene.declares(&next) == scene.declares(&declared)).then_some(next)
 }
 
 /// Whether `new` makes `old` needless, because both set the sort of the same task or entity.
@@ -211,7 +214,7 @@ pub fn replaces(new: &Edit, old: &Edit) -> bool {
     matches!((new, old), (Edit::SetSort { name: a, .. }, Edit::SetSort { name: b, .. }) if a == b)
 }
 
-/// How much of a scene the edits touch.
+/// How much of a scene the edits touch. `check` prefers the smallest fix.
 pub fn size(edits: &[Edit]) -> usize {
     /// Moving a built-in task from its usual place changes the order of everything in it, so it counts as several
     /// edits.

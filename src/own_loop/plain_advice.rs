@@ -1,13 +1,16 @@
-//! Words the fixes and the advice for a game of plain functions, whose order and settings are lines of its `watch`
-//! list. `subject.rs` uses these in place of the words about sorts and scenes.
+//! Words the fixes and the advice for a game of plain functions, whose order and settings are the lines of a *list*
+//! such as `tickscope::watch(state).update(camera).update(player)`. `subject.rs` uses these in place of the usual
+//! advice, which speaks of tasks and scene files that such a game's author never sees.
 //!
-//! Each function runs as a task of the loop, so `check` proposes its fixes as edits to tasks. They are turned back into
-//! lines to move or change here.
+//! Each function runs as a task of the loop, so `check` proposes its fixes as edits to tasks, such as a new `sort`
+//! (place in the frame). This turns them back into lines to change: "move `.update(camera)` to just below
+//! `.update(player)`".
 
 use crate::error::Place;
 use crate::scene::Edit;
 use crate::sim::{Builtin, Function, Program, World};
 
+/// A function's line of the list with its place, as in "`.update(aim)` (src/main.rs:12)".
 fn line(function: &Function) -> String {
     let place = Place::from(function.home);
     format!("{} ({}:{})", function.line(), place.file, place.line)
@@ -15,13 +18,13 @@ fn line(function: &Function) -> String {
 
 /// The lines of the list that a task stands for. `fixedUpdate` stands for all the fixed functions.
 fn functions<'a>(program: &'a Program, task: &str) -> Vec<&'a Function> {
-    let is_meant = |own: &&Function| own.name == task || (own.is_fixed && task == Builtin::FixedUpdate.name());
+    let is_meant = |entry: &&Function| entry.name == task || (entry.is_fixed && task == Builtin::FixedUpdate.name());
     program.functions.iter().filter(is_meant).collect()
 }
 
 /// Says where the task `name` goes, given the world with every move made.
-fn moved(program: &Program, world: &World, name: &str) -> Option<String> {
-    let own = functions(program, name);
+fn describe_move(program: &Program, world: &World, name: &str) -> Option<String> {
+    let moving = functions(program, name);
     let is_fixed = world.task(name)?.options.fixed;
     let mut order = world.tasks();
     order.retain(|task| task.options.fixed == is_fixed && !functions(program, &task.actor.name).is_empty());
@@ -30,17 +33,17 @@ fn moved(program: &Program, world: &World, name: &str) -> Option<String> {
         Some(above) => format!("below {}", line(functions(program, &order[above].actor.name).last()?)),
         None => format!("above {}", line(functions(program, &order.get(1)?.actor.name).first()?)),
     };
-    Some(format!("move {} to just {beside}", crate::words::list(own.into_iter().map(line))))
+    Some(format!("move {} to just {beside}", crate::words::list(moving.into_iter().map(line))))
 }
 
 /// What to change in the list, for the same effect as `edits` have on `world`. `None` if the list cannot say that.
 pub fn sentence(program: &Program, mut world: World, edits: &[Edit]) -> Option<String> {
     edits.iter().try_for_each(|edit| edit.apply(&mut world)).ok()?;
     let mut edits: Vec<&Edit> = edits.iter().collect();
-    // Made from the top down, each move finds the line above it in place.
+    // List the moves from the top down, so that the line which each refers to is already in its place.
     edits.sort_by_key(|edit| if let Edit::SetSort { sort, .. } = edit { *sort } else { None });
     let part = |edit: &Edit| match edit {
-        Edit::SetSort { name, .. } => moved(program, &world, name),
+        Edit::SetSort { name, .. } => describe_move(program, &world, name),
         Edit::SetTiming { name, fixed: true, .. } => {
             Some(format!("change {} to `.fixed_update({name})`", line(program.function(name)?)))
         }
@@ -52,7 +55,7 @@ pub fn sentence(program: &Program, mut world: World, edits: &[Edit]) -> Option<S
     Some(edits.into_iter().map(part).collect::<Option<Vec<String>>>()?.join(", and "))
 }
 
-/// The advice for a kind or a cause of finding. `None` keeps the usual advice.
+/// The advice for `topic`, which names a type of finding or its cause. `None` keeps the usual advice.
 pub fn on(topic: &str) -> Option<&'static str> {
     Some(match topic {
         "no-input" => "record a play that has it",

@@ -1,5 +1,5 @@
 //! Reads and writes the recordings of tickscope's own loop. A file is a header, a save to start from, and then one
-//! record to a line, so that a damaged file opens as far as it is whole. The flight recorder and the editor write it.
+//! record to a line, so that a damaged file opens up to the damage. The flight recorder and the editor write it.
 //! `open` also takes a plain scene or save, as a recording with no frames.
 //!
 //! A recording holds no states but the first. Its *journal* has each frame's dt, and the input and other *edits*
@@ -23,8 +23,8 @@ const HEADER: &str = "Recording";
 /// The format that is written. Format 1 is still read: it has `Hash` in place of `Check`, and no `partial`.
 const VERSION: u32 = 2;
 
-/// The most frames that are written on one line. This keeps the memory needed to open a file in proportion to the
-/// file's size, so the limit on recorded frames applies only to lines with a higher count.
+/// The most frames that are written on one line. A file of such lines needs memory in proportion to its size, so it may
+/// have any number of frames. A line with a higher count, which could ask for billions, is held to a limit.
 const FRAMES_PER_LINE: u32 = 100;
 
 /// The first line of a recording. A `partial` recording is still being written, and so has no `End` record.
@@ -72,11 +72,12 @@ pub fn records(journal: &Journal, skipped: usize, checkpoints: &[Checkpoint], en
         // Only the last record can still grow, and the text of the others takes less memory than they do.
         write_lines(&mut text, records.drain(..records.len().saturating_sub(1)))?;
         let edits = journal.edits(frame);
-        for made in if frame == journal.first() { skipped } else { 0 }..=edits.len() {
-            while let Some(checkpoint) = checkpoints.next_if(|next| (next.frame, next.edits) <= (frame, made)) {
+        // A checkpoint goes between the edits, at the point where it was taken.
+        for edits_done in if frame == journal.first() { skipped } else { 0 }..=edits.len() {
+            while let Some(checkpoint) = checkpoints.next_if(|next| (next.frame, next.edits) <= (frame, edits_done)) {
                 records.push(record(checkpoint));
             }
-            records.extend(edits.get(made).cloned().map(Record::Edit));
+            records.extend(edits.get(edits_done).cloned().map(Record::Edit));
         }
     }
     if ends {
@@ -167,14 +168,14 @@ impl Addition {
             Edit::AddTask(spec) => (&spec.kind, &spec.state),
             _ => return Ok(BTreeSet::new()),
         };
-        // A kind's own `Deserialize` is game code too.
+        // The type's `Deserialize` is game code, so a panic in it is caught.
         let (outcome, dropped) = dropping_unknown_fields(|| guarded(|| Ok(world.check_state(kind, state)?)).flatten());
         let context = || format!("the `{kind}` that the recording adds after frame {} cannot be read", self.frame);
         outcome.map(|()| dropped).map_err(|error| error.within(context()))
     }
 }
 
-/// Opens a scene, a save or a recording, and starts its world. A damaged recording opens as far as it is whole, with
+/// Opens a scene, a save or a recording, and starts its world. A damaged recording opens up to the damage, with
 /// `Opened::damage` set.
 pub fn open(path: &Path, kinds: &Kinds) -> Result<Opened<World>> {
     open_text(&path.display().to_string(), files::read(path)?, kinds)
@@ -183,6 +184,7 @@ pub fn open(path: &Path, kinds: &Kinds) -> Result<Opened<World>> {
 /// Starts the world of a file, as a recording with no frames yet. Also returns the fields that its types no longer
 /// have.
 fn start_world(file: &str, mut start: Scene, is_recording: bool) -> Result<(Opened<World>, BTreeSet<Name>)> {
+    // Only a game from `tickscope::watch` has a program. Its state comes from the file, and its tasks from its code.
     if let Some(program) = start.kinds.program().cloned() {
         if start.setup.running.as_ref().is_none_or(|running| running.state.is_none()) {
             return Err(Error::input(format!("{file} is not a recording or a save of a game of plain functions")));
@@ -218,13 +220,14 @@ pub fn open_text(file: &str, decoded: Decoded, kinds: &Kinds) -> Result<Opened<W
     let recording = &mut opened.recording;
     let is_partial = value.at("partial") == Some(&Value::Bool(true));
     let mut additions = Vec::new();
-    if let Err((cause, length)) = recording.add_lines(&text[offset..], &mut additions)
+    // A partial recording is expected to be cut short, so only a faulty line counts as damage there.
+    if let Err((cause, stopped_at)) = recording.add_lines(&text[offset..], &mut additions)
         && (cause.is_some() || !is_partial)
     {
         let cause = cause.as_deref().unwrap_or("it is cut short");
         let last = recording.journal.last();
         let message = format!("the recording is damaged here ({cause}); it opens up to frame {last}");
-        opened.damage = Some(Error::input(message).at(Place::of(&header.file, &text, offset + length)));
+        opened.damage = Some(Error::input(message).at(Place::of(&header.file, &text, offset + stopped_at)));
     }
     for addition in additions {
         let locate = |error: Error| error.at(Place::of(&header.file, &text, offset + addition.offset));

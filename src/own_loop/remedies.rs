@@ -1,10 +1,11 @@
-//! Proposes a change to the loop's settings, such as a priority, a tier or the clock, for a problem that `check` has
-//! found. `check` asks through `subject.rs`, and then replays with the change to see whether it helps.
+//! Proposes a change to the loop's settings for a problem that `check` has found, such as clamping dt when one long
+//! frame changes the outcome. `check` asks through `subject.rs`, and then replays with the change to see whether it
+//! helps.
 //!
-//! A *call* is one run of a task or of an entity's hook. Tasks run in order of their *sort* and then their priority. A
-//! *tier* says how often an entity is updated.
+//! A *call* is one run of a task or of an entity's hook. Tasks run in order of a number called their *sort* and then of
+//! their priority, and two calls are *tied* if neither orders them. A *tier* says how often an entity is updated.
 
-use super::order::placing;
+use super::order::decider;
 use crate::scene::Edit;
 use crate::sim::{Clock, Flow, TaskOptions, Tier, TierDt, TierTimer, Tiers, World, seconds};
 use crate::subject::{Call, Problem};
@@ -13,9 +14,10 @@ use crate::subject::{Call, Problem};
 pub fn remedy(world: &World, problem: Problem) -> Option<(Edit, String)> {
     let options_of = |call: &Call| world.task(&call.task.name).map(|task| task.options);
     match problem {
+        // Entities of this type see some of each other before their update, and some after.
         Problem::HalfUpdated(kind) => {
             let mut kinds = world.double_buffer();
-            if kinds.iter().any(|own| own == kind) {
+            if kinds.iter().any(|buffered| buffered == kind) {
                 return None;
             }
             kinds.push(kind.into());
@@ -23,6 +25,7 @@ pub fn remedy(world: &World, problem: Problem) -> Option<(Edit, String)> {
             Some((Edit::SetDoubleBuffer(kinds), format!("add `{kind}` to `double_buffer`, {why}")))
         }
         Problem::Tied(first, second, calls) => Some((swap(first, second, calls), "swap the two".into())),
+        // The game fails if these tied calls are swapped, so their order should be declared.
         Problem::Relied(first, second, calls) => {
             // A higher priority would also put it before any third task of that sort, so it is offered only if there is
             // none.
@@ -39,6 +42,8 @@ pub fn remedy(world: &World, problem: Problem) -> Option<(Edit, String)> {
         }
         // No setting of this loop bears on these.
         Problem::Unordered(..) | Problem::Overwritten(..) | Problem::ReadsTheDrawn(..) => None,
+        // A call that does not run in every frame gets the wrong dt, or drifts. A task drifts if it repeats by sleeping
+        // again (`Flow::Again`), whereas `every` carries the remainder over.
         Problem::SlowCaller(call) if call.entity.is_some() => fix_tiers(world.tiers()),
         Problem::SlowCaller(call) => {
             let options = options_of(call)?;
@@ -46,11 +51,14 @@ pub fn remedy(world: &World, problem: Problem) -> Option<(Edit, String)> {
                 options.delay.filter(|delay| *delay > 0.0 && options.every.is_none() && call.flow == Flow::Again)?;
             Some((set_timing(call, options.every(delay)), format!("give `{}` `every: {delay}`", call.task.name)))
         }
+        // A call that runs once a frame feeds code that runs in fixed steps.
         Problem::Feeder(call) if call.entity.is_some() => None,
         Problem::Feeder(call) => {
             let sentence = format!("run `{}` in every fixed step, with `fixed: true`", call.task.name);
             Some((set_timing(call, options_of(call)?.fixed(true)), sentence))
         }
+        // A call moves something less often than once a frame, so it stutters. The cause is the fixed rate, a slower
+        // tier (any list but the first), or the task's interval.
         Problem::Coarse(call, period) if call.step.is_some() => {
             let clock = Clock { fixed_hz: (1.0 / seconds(period)).round().max(1.0), ..world.clock() };
             Some((Edit::SetClock(clock), format!("`fixed_hz` at {}", clock.fixed_hz)))
@@ -94,7 +102,7 @@ fn swap(first: &Call, second: &Call, calls: &[Call]) -> Edit {
     if first.shares_a_list(second) {
         return Edit::Move { names: vec![second.actor().name.clone()], before: Some(first.actor().name.clone()) };
     }
-    let (first, second) = (placing(first, second, calls), placing(second, first, calls));
+    let (first, second) = (decider(first, second, calls), decider(second, first, calls));
     let is_own_task = |call: &Call| call.entity.as_ref().is_some_and(|entity| entity.name == call.task.name);
     match (is_own_task(first), is_own_task(second)) {
         (_, false) => Edit::SetPriority { name: second.task.name.clone(), priority: second.priority.saturating_add(1) },

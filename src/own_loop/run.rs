@@ -1,11 +1,12 @@
 //! Implements `Run` for tickscope's own loop: one replay that `check` steps frame by frame, with the recorded dts or
 //! with others, and with experiments such as swapping two calls. `subject.rs` creates these from the baseline. Each run
-//! also estimates its own cost, which `check` charges to its budget.
+//! also estimates its own cost, which `check` charges to its budget. It is never timed, so that a report is the same on
+//! every machine.
 //!
 //! The *baseline* is the first play of the checked frames, and its *journal* has their dts and input. A *probe* records
-//! a frame's calls. In a game of plain functions (from `tickscope::watch`), the *objects* are the parts of its one
-//! state that are shown as entities. Tracking them is slow, so it is paused where nothing looks at them. Times are in
-//! flicks (1/705,600,000 s).
+//! a frame's calls, and a *kind* is an entity's type. In a game of plain functions (from `tickscope::watch`), the
+//! *objects* are the parts of its one state that are shown as entities. Tracking them is slow, so it is paused where
+//! nothing looks at them. Times are in `Flicks` (1/705,600,000 s).
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -62,7 +63,7 @@ pub struct WorldRun<'a> {
     is_extra_frame: bool,
     /// The cache of large states in [`Probe::known`], carried from one fully traced frame to the next.
     known: FxHashMap<EntityId, Value>,
-    /// What the callers that were put off have missed so far.
+    /// The time and input that the calls postponed by `Change::Delay` have missed so far.
     delays: Delays,
     /// What a frame costs apart from what the probe counts.
     frame_work: u64,
@@ -77,7 +78,7 @@ impl<'a> WorldRun<'a> {
         let kinds = baseline.play.populations.iter().zip(&baseline.skipped_fields.bytes).enumerate();
         let costs = kinds.map(|(kind, ((_, count), (_, watched)))| {
             let is_rust =
-                world.catalog().kinds().get(kind).is_some_and(|own| own.script().is_none() && world.has_code(kind));
+                world.catalog().kinds().get(kind).is_some_and(|code| code.script().is_none() && world.has_code(kind));
             // Going through a smaller state costs too little to count.
             let is_large = *watched as u64 > cost::SCRIPT_CALL;
             *count as u64 * (cost::ENTITY + if is_rust && is_large { *watched as u64 / cost::RUST_BYTES } else { 0 })
@@ -134,7 +135,7 @@ impl<'a> WorldRun<'a> {
     fn spend_on_setting(&self, id: EntityId) {
         let world = self.world.borrow();
         let kind = world.actor(id).and_then(|actor| world.catalog().index_of(&actor.kind));
-        let bytes = kind.and_then(|kind| self.baseline.skipped_fields.bytes.get(kind)).map_or(0, |bytes| bytes.0);
+        let bytes = kind.and_then(|kind| self.baseline.skipped_fields.bytes.get(kind)).map_or(0, |(whole, _)| *whole);
         let bytes = if world.plain().is_some() { self.baseline.bytes } else { bytes };
         self.spend(cost::RECORD + 2 * cost::VALUE_BYTE * bytes as u64);
     }
@@ -177,15 +178,15 @@ impl<'a> WorldRun<'a> {
                 };
                 // The world's input queue is in game time, and the shifter works in the time of `self.clock`.
                 let now = self.clock;
-                let ahead = self.clock - self.world.get_mut().time();
-                // The retimer takes the presses and movements of the next frame to be where they were played.
-                let is_sampled = self.baseline.sampling.is_some();
+                let offset = self.clock - self.world.get_mut().time();
+                // In a game of plain functions, the retimer expects the queued input to stay at its recorded time.
+                let keeps_times = self.baseline.is_plain_functions();
                 self.world.get_mut().shift_input(|event| {
-                    if is_sampled {
+                    if keeps_times {
                         return event.at;
                     }
                     let is_release = matches!(event.action, Action::Release(_));
-                    shifter.shift(event.at + ahead, event.action.name(), is_release, now) - ahead
+                    shifter.shift(event.at + offset, event.action.name(), is_release, now) - offset
                 });
             }
             Change::Button(name, down) => {
@@ -205,6 +206,7 @@ impl<'a> WorldRun<'a> {
                     self.spend_on_setting(id);
                     // A state that cannot be written at all is listed as untested.
                     if self.world.get_mut().state_fault(id).is_none() {
+                        // Setting no fields still sends the state through serde and back.
                         self.world.get_mut().set_fields(id, [])?;
                     }
                 }
@@ -237,12 +239,12 @@ impl<'a> WorldRun<'a> {
     fn run_frame(&mut self, dt: Option<Flicks>, level: TraceLevel, probe: &mut Probe) -> Result<()> {
         let baseline = self.baseline;
         let next = self.world.get_mut().frame() + 1;
-        let is_played = dt.is_none() && self.retimer.is_none() && next <= baseline.play.last();
-        let played = baseline.journal.real_dt(next).filter(|_| is_played);
-        let real_dt = played.or(dt).unwrap_or(baseline.play.period);
+        let is_as_recorded = dt.is_none() && self.retimer.is_none() && next <= baseline.play.last();
+        let recorded_dt = baseline.journal.real_dt(next).filter(|_| is_as_recorded);
+        let real_dt = recorded_dt.or(dt).unwrap_or(baseline.play.period);
         let dt = self.world.get_mut().clock().clamp(real_dt);
         if !std::mem::take(&mut self.is_extra_frame) {
-            if !is_played {
+            if !is_as_recorded {
                 for edit in self.leave_the_journal().next_frame(baseline.journal, real_dt) {
                     // An edit that no longer applies is skipped: its entity may be dead by now.
                     let _ = edit.apply(self.world.get_mut());
@@ -255,7 +257,7 @@ impl<'a> WorldRun<'a> {
             .output_mut()
             .set_drawing(level == TraceLevel::CallsAndDrawing || level == TraceLevel::At(Builtin::Render.id()));
         world.replay(real_dt, Some(probe))?;
-        if is_played {
+        if is_as_recorded {
             baseline.journal.apply_edits(world);
         }
         Ok(())
@@ -265,14 +267,14 @@ impl<'a> WorldRun<'a> {
 impl Run for WorldRun<'_> {
     fn step(&mut self, dt: Option<Flicks>, changes: &[Change], level: TraceLevel) -> Result<Frame, Box<FailedFrame>> {
         let level = if level == TraceLevel::Drawing { TraceLevel::At(Builtin::Render.id()) } else { level };
-        // Following the objects of a game of plain functions through each call costs far more than the calls. Where
-        // frames are not the played ones and nothing is traced, it is enough to look as often as a played frame does.
+        // Tracking objects through each call costs far more than the calls. In an untraced frame that is not a recorded
+        // one, it is enough to update them once per recorded frame's length.
         let is_unwatched = level == TraceLevel::Nothing && (dt.is_some() || self.retimer.is_some());
         let is_behind = self.objects_as_of.get().is_some_and(|since| self.clock - since >= self.baseline.play.period);
         if is_behind || !is_unwatched || changes.iter().any(|change| !matches!(change, Change::Delay(_))) {
             self.update_objects();
         }
-        let pauses_objects = is_unwatched && self.baseline.sampling.is_some();
+        let pauses_objects = is_unwatched && self.baseline.is_plain_functions();
         if !pauses_objects {
             self.spend(self.baseline.object_bytes as u64 / cost::OBJECT_BYTES);
         }
@@ -280,18 +282,21 @@ impl Run for WorldRun<'_> {
         let mut probe = Probe::filtering(&self.trace_filter, level != TraceLevel::Nothing, caller);
         probe.ignores_reads = level == TraceLevel::Order;
         probe.delays = std::mem::take(&mut self.delays);
-        let is_traced = matches!(level, TraceLevel::Calls | TraceLevel::CallsAndDrawing) && !self.baseline.edits_states;
-        if is_traced && changes.is_empty() {
+        // The cached states stay valid only if every call is traced, and nothing else changes a state.
+        let can_cache =
+            matches!(level, TraceLevel::Calls | TraceLevel::CallsAndDrawing) && !self.baseline.has_state_edits;
+        if can_cache && changes.is_empty() {
             probe.known = std::mem::take(&mut self.known);
         }
-        let made = changes.iter().try_for_each(|change| guarded(|| self.apply_change(change, &mut probe)).flatten());
+        let applied = changes.iter().try_for_each(|change| guarded(|| self.apply_change(change, &mut probe)).flatten());
         if pauses_objects {
             self.world.get_mut().pause_object_tracking();
             self.objects_as_of.update(|since| since.or(Some(self.clock)));
         }
-        probe.delays.movements =
-            self.baseline.sampling.iter().flat_map(|own| own.movements_after(0)).map(|own| own.0.clone()).collect();
-        let failure = made.and_then(|()| self.run_frame(dt, level, &mut probe)).err().map(|error| {
+        // A delayed call must later get the mouse movement that it missed, so the probe needs those axes.
+        let movements = self.baseline.sampling.iter().flat_map(|sampling| sampling.movements_after(0));
+        probe.delays.movements = movements.map(|(axis, _)| axis.clone()).collect();
+        let failure = applied.and_then(|()| self.run_frame(dt, level, &mut probe)).err().map(|error| {
             let (actor, hook) = self.world.get_mut().culprit();
             Failure { error: self.refusal(changes).unwrap_or(error), actor, hook }
         });
@@ -300,7 +305,7 @@ impl Run for WorldRun<'_> {
         let draw_fault = output.draw_fault.take();
         let Probe { calls, untraced_accessors, tally, known, delays, inspection_result, .. } = probe;
         self.delays = delays.carried_over();
-        self.known = if is_traced { known } else { FxHashMap::default() };
+        self.known = if can_cache { known } else { FxHashMap::default() };
         let records: usize =
             calls.iter().map(|call| 1 + call.writes.len() + call.reads.len() / cost::READS_PER_RECORD).sum();
         self.spend(
@@ -313,6 +318,7 @@ impl Run for WorldRun<'_> {
                 + cost::SHAPE * drawing.len() as u64,
         );
         for call in calls.iter().filter(|_| failure.is_none()) {
+            // A state that cannot be serialized shows as a write to the empty path, which is the whole state.
             for write in call.writes.iter().filter(|write| write.path.is_empty()) {
                 self.note_if_unreadable(write.owner.id, &write.to);
             }
@@ -331,7 +337,8 @@ impl Run for WorldRun<'_> {
 
     fn state(&self, id: EntityId) -> Option<Value> {
         self.update_objects();
-        if self.baseline.sampling.is_some() && self.world.borrow().entity(id).is_some_and(|entity| entity.dying) {
+        // An object that has been removed from its list lingers as a dying entity, but the game no longer has it.
+        if self.baseline.is_plain_functions() && self.world.borrow().entity(id).is_some_and(|entity| entity.dying) {
             return None;
         }
         let state = self.world.borrow().filtered_state(id, &self.trace_filter)?;

@@ -12,8 +12,8 @@ use crate::value::{EntityId, Name, Value};
 
 /// A field with fewer bytes as a `Value` is cheap enough to watch. This is about 500 numbers.
 const LARGE: usize = 16 << 10;
-/// At how many frames a large field is sampled.
-const MOMENTS: u64 = 4;
+/// A state is sampled at both ends of this many equal stretches of the play.
+const INTERVALS: u64 = 4;
 /// A field may change by one part in this many over the whole play, as a map does when a few tiles are dug out.
 const ONE_PART_IN: usize = 100;
 
@@ -47,7 +47,7 @@ fn large_fields(value: &Value, path: &str, found: &mut Vec<Name>) {
 /// How many struct fields have this name, at any depth.
 fn fields_named(value: &Value, name: &str) -> usize {
     let Value::Struct(fields) = value else { return 0 };
-    fields.iter().map(|(own, part)| usize::from(own == name) + fields_named(part, name)).sum()
+    fields.iter().map(|(field, part)| usize::from(field == name) + fields_named(part, name)).sum()
 }
 
 fn last_step(path: &str) -> &str {
@@ -55,13 +55,13 @@ fn last_step(path: &str) -> &str {
 }
 
 impl SkippedFields {
-    /// Also skips the random generators of a game of plain functions. Their states differ at every other frame rate,
-    /// and a trace shows their use as draws.
+    /// Also skips the random number generators in a game of plain functions (from `tickscope::watch`). Their states
+    /// differ whenever the frame rate does, and a trace already shows each use of them as a random draw.
     pub fn skip_generators(&mut self, world: &World) {
         if world.plain().is_none() {
             return;
         }
-        // A top-level field is the one object that has the name of its kind.
+        // Such a game's state is shown as entities. Those for its top-level fields have the same name as their kind.
         for (owner, state) in world.states().filter(|(owner, _)| owner.name == owner.kind) {
             let kind = world.catalog().index_of(&owner.kind);
             if let Some(names) = kind.and_then(|kind| Arc::make_mut(&mut self.names).get_mut(kind)) {
@@ -70,9 +70,8 @@ impl SkippedFields {
         }
     }
 
-    /// Judges each kind by its example member, at a few frames from its first sighting on. A field that is large in any
-    /// of them is skipped if it changes in none, and by less than 1% from the first in which it is large to the last.
-    /// So a map is skipped although it is made in the first frame. `world` gives the world at a frame.
+    /// Judges each kind by sampling one member at a few frames. `examples` gives that member and the frame at which it
+    /// was first seen, and `world` gives the world at a frame.
     pub fn of(play: &Play, examples: &[Option<(u64, EntityId)>], world: impl Fn(u64) -> World) -> Self {
         let mut skipped = Self::default();
         let mut last_world: Option<World> = None;
@@ -83,12 +82,14 @@ impl SkippedFields {
         for (kind, example) in examples.iter().enumerate() {
             let (born, id) = example.unwrap_or_default();
             let frames =
-                (0..=MOMENTS).map(|nth| born + (play.last() - born) * nth / MOMENTS).filter(|_| example.is_some());
+                (0..=INTERVALS).map(|nth| born + (play.last() - born) * nth / INTERVALS).filter(|_| example.is_some());
             let samples: Vec<(u64, Value)> = frames.map_while(|frame| Some((frame, state(frame, id)?))).collect();
             let largest =
                 samples.iter().map(|(_, state)| state).max_by_key(|state| state.bytes()).unwrap_or(&Value::Unit);
             let mut paths = Vec::new();
             large_fields(largest, "", &mut paths);
+            // Keep watching a field that changes during a sampled frame. The member's first frames do not count, since
+            // a map is often generated then.
             for (frame, after) in samples.iter().filter(|(frame, _)| *frame > born + 1) {
                 if !paths.is_empty()
                     && let Some(before) = state(frame - 1, id)
@@ -96,9 +97,10 @@ impl SkippedFields {
                     paths.retain(|path| before.at(path) == after.at(path));
                 }
             }
+            // Keep watching one that changes too much between the first and the last sample in which it is large.
             paths.retain(|path| {
                 let mut large =
-                    samples.iter().filter_map(|(_, state)| state.at(path)).filter(|own| own.bytes() >= LARGE);
+                    samples.iter().filter_map(|(_, state)| state.at(path)).filter(|field| field.bytes() >= LARGE);
                 large.next().zip(large.next_back()).is_none_or(|(first, last)| {
                     let changed: usize = first.diff(last).iter().map(|change| change.to.bytes()).sum();
                     changed * ONE_PART_IN < first.bytes()

@@ -1,8 +1,8 @@
-//! Looks into the source files of a game of plain functions, to tell a report where a function is defined and where it
-//! calls the world outside. It goes by the text alone, so it gives no answer unless there is just one.
+//! Searches the Rust source of a game of plain functions (from `tickscope::watch`), so that a report can point at a
+//! function's definition, or at the call that makes its replays differ. That is a call to the world outside, such as
+//! `rand::random()` or `Instant::now()`, which does not go through `tickscope::ask` to have its result recorded.
 //!
-//! Such a game is set up by `tickscope::watch`. A call to a clock or a random generator breaks its replays unless it
-//! goes through `tickscope::ask`, which records the result.
+//! The search matches text and does not parse Rust, so it gives no answer if a name is ambiguous.
 
 use std::path::Path;
 
@@ -10,7 +10,7 @@ use crate::error::Place;
 use crate::files;
 use crate::sim::Function;
 
-/// What to do about a call whose result can be recorded.
+/// No special advice: the call can simply be wrapped in `ask`.
 const ASK: Option<&str> = None;
 const OWN_GENERATOR: Option<&str> = Some(
     "keep a seeded generator in the state, or draw each number through `ask`, as in \
@@ -20,7 +20,7 @@ const OWN_CLOCK: Option<&str> = Some(
     "add up `dt` in the state, or read the clock through `ask`, as in \
      `tickscope::ask(\"clock\", || started.elapsed().as_secs_f64())`",
 );
-/// The beginnings of the usual calls that give another result in each run, and the advice if `ask` cannot wrap them.
+/// The names of common calls that give another result in each run, and the advice if `ask` cannot wrap them.
 const OUTSIDE_CALLS: [(&str, Option<&str>); 14] = [
     ("gen_range", ASK),
     ("random", ASK),
@@ -65,9 +65,11 @@ fn past_brackets(text: &str, from: usize, [open, close]: [char; 2]) -> Option<us
 /// The calls in a function's body that are not in a comment or a line with `ask`. Each has its offset and its path,
 /// which for a method begins with a dot.
 fn calls(text: &str, body: Definition) -> impl Iterator<Item = (usize, &str)> {
+    // The first bracket is that of the function's own parameters.
     text[body.start..body.end].match_indices('(').skip(1).filter_map(move |(at, _)| {
         let before = &text[..body.start + at];
-        let before = before.strip_suffix('>').and_then(|own| own.rsplit_once("::<")).map_or(before, |(path, _)| path);
+        // Skip a turbofish, as in `random::<f32>()`.
+        let before = before.strip_suffix('>').and_then(|head| head.rsplit_once("::<")).map_or(before, |(path, _)| path);
         let rest = before.trim_end_matches(|letter| is_in_a_name(letter) || letter == ':');
         let start = rest.strip_suffix('.').unwrap_or(rest).len();
         let line = rest.rsplit('\n').next()?;
@@ -90,21 +92,23 @@ impl Sources {
         let heading = format!("fn {}", steps.next()?);
         // The type or the module that it is in.
         let owner = steps.next().unwrap_or_default();
-        let mut all = Vec::new();
+        let mut candidates = Vec::new();
         for (file, (_, text)) in self.0.iter().enumerate() {
             let is_whole_name = |(at, _): &(usize, &str)| text[at + heading.len()..].starts_with(['(', '<']);
             for (at, _) in text.match_indices(&heading).filter(is_whole_name) {
                 let start = at + "fn ".len();
-                all.extend(past_brackets(text, at, ['{', '}']).map(|end| Definition { file, start, end }));
+                candidates.extend(past_brackets(text, at, ['{', '}']).map(|end| Definition { file, start, end }));
             }
         }
+        // In `game::update`, the owner is the crate, which no file is named after.
         let is_at_the_root = steps.next().is_none() && self.0.iter().all(|(name, _)| !name.contains(owner));
-        if all.len() > 1 {
-            all.retain(|own| {
-                let (name, text) = &self.0[own.file];
+        // Of several with this name, keep those in the owner's `impl` block or in the owner's file.
+        if candidates.len() > 1 {
+            candidates.retain(|found| {
+                let (name, text) = &self.0[found.file];
                 let is_a_method =
-                    text[..own.start].rsplit('\n').next().is_some_and(|line| line.starts_with([' ', '\t']));
-                let block = text[..own.start].rsplit_once("\nimpl").and_then(|(_, block)| block.split('{').next());
+                    text[..found.start].rsplit('\n').next().is_some_and(|line| line.starts_with([' ', '\t']));
+                let block = text[..found.start].rsplit_once("\nimpl").and_then(|(_, block)| block.split('{').next());
                 match block.filter(|_| is_a_method) {
                     Some(block) => block.split(|letter| !is_in_a_name(letter)).any(|word| word == owner),
                     None if is_at_the_root => name.ends_with("main.rs") || name.ends_with("lib.rs"),
@@ -112,7 +116,7 @@ impl Sources {
                 }
             });
         }
-        if let [only] = all[..] { Some(only) } else { None }
+        if let [only] = candidates[..] { Some(only) } else { None }
     }
 
     fn place(&self, file: usize, offset: usize) -> Place {
@@ -120,11 +124,12 @@ impl Sources {
     }
 
     pub fn place_of(&self, function: &Function) -> Option<Place> {
-        self.definition(function.path).map(|own| self.place(own.file, own.start))
+        self.definition(function.path).map(|found| self.place(found.file, found.start))
     }
 
     /// Where `function`, or one that it calls, reads the world outside directly, and the advice for that.
     pub fn outside_call(&self, function: &Function) -> Option<(Place, String)> {
+        // This is a breadth-first search of the game's own functions. It ends when `reached` runs out.
         let mut reached = vec![self.definition(function.path)?];
         for next in 0.. {
             let body = *reached.get(next)?;
@@ -133,9 +138,9 @@ impl Sources {
                 let is_named = |name: &str| path == name || path.split("::").any(|step| step == name);
                 let known =
                     OUTSIDE_CALLS.iter().rfind(|(name, _)| is_named(name) || path.ends_with(&format!("::{name}")));
-                if let Some(own) = self.definition(path).filter(|_| !path.contains("rand::")) {
-                    if !reached.contains(&own) {
-                        reached.push(own);
+                if let Some(callee) = self.definition(path).filter(|_| !path.contains("rand::")) {
+                    if !reached.contains(&callee) {
+                        reached.push(callee);
                     }
                 } else if let Some((_, advice)) = known {
                     let call = &text[start..past_brackets(text, start, ['(', ')'])?];

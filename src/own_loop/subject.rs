@@ -1,10 +1,10 @@
-//! Implements [`Subject`] for a `Baseline`, which is how `check` works on tickscope's own loop. It starts replays at
-//! any frame, and lists what could not be tested. Questions about order and fixes are passed on to `order.rs`,
-//! `moves.rs` and `remedies.rs`.
+//! Implements [`Subject`], the interface through which the bug finder `check` experiments on a game, for tickscope's
+//! own loop. It starts replays at any frame, and lists what could not be tested. Questions about order and fixes are
+//! passed on to `order.rs`, `moves.rs` and `remedies.rs`.
 //!
-//! The *baseline* is the first play of the checked frames. A *patch* is a proposed fix, as edits to the world. A
-//! catalog has a *program* only in a game of plain functions (from `tickscope::watch`), whose reports speak of
-//! functions and not of tasks.
+//! The `Baseline` is the first play of the checked frames. A *patch* is a proposed fix, as edits to the world, and a
+//! *kind* is the type of an entity or a task. The catalog of kinds has a *program* only in a game of plain functions
+//! (from `tickscope::watch`), whose reports speak of functions and not of tasks.
 
 use std::collections::BTreeSet;
 
@@ -39,7 +39,7 @@ impl Subject for Baseline<'_> {
     }
 
     fn run_from(&self, frame: u64, focus: &Focus, patch: Option<&Patch>) -> Result<Box<dyn Run + '_>> {
-        // A kind's own `Clone` is game code too.
+        // A kind's `Clone` is game code, so a panic in it is caught.
         let world = guarded(|| self.patched_world(frame, patch))??;
         if world.frame() < frame.min(self.play.last()) {
             let message = format!("the game failed on the way to frame {frame}, which it had reached before");
@@ -65,7 +65,7 @@ impl Subject for Baseline<'_> {
     }
 
     fn title(&self, call: &Call, placed: bool) -> String {
-        if self.catalog.program().is_some() { call.task.label() } else { order::title(call, placed) }
+        if self.is_plain_functions() { call.task.label() } else { order::title(call, placed) }
     }
 
     fn advice(&self, topic: &str) -> Option<&'static str> {
@@ -82,10 +82,10 @@ impl Subject for Baseline<'_> {
 
     fn reorder(&self, request: &Reordering) -> Option<Patch> {
         let world = self.patched_world(request.frame - 1, Some(request.so_far)).ok()?;
-        let step = moves::edits(self.scene, &world, request)?;
+        let this_round = moves::edits(self.scene, &world, request)?;
         let mut edits = edits_of(request.so_far);
-        edits.retain(|old| !step.iter().any(|new| moves::replaces(new, old)));
-        edits.extend(step);
+        edits.retain(|old| !this_round.iter().any(|new| moves::replaces(new, old)));
+        edits.extend(this_round);
         Some(self.patch(&edits, moves::sentence(&edits, &self.world(request.frame - 1)), moves::size(&edits)))
     }
 
@@ -96,7 +96,7 @@ impl Subject for Baseline<'_> {
     fn least_work(&self) -> f64 {
         /// Following the objects of a game of plain functions takes up much of the usual budget.
         const FOR_PLAIN_FUNCTIONS: f64 = 2.0;
-        DEFAULT_LEAST_WORK * if self.catalog.program().is_some() { FOR_PLAIN_FUNCTIONS } else { 1.0 }
+        DEFAULT_LEAST_WORK * if self.is_plain_functions() { FOR_PLAIN_FUNCTIONS } else { 1.0 }
     }
 
     fn rules(&self) -> Vec<Name> {
@@ -111,14 +111,15 @@ impl Subject for Baseline<'_> {
                 .push(Untested::new("the play that was recorded", format!("{how}; what was checked is the replay")));
         }
         let tasks = world.tasks().into_iter().filter(|task| task.entity.is_none() && !ran.contains(&task.actor.name));
-        let tasks = tasks.filter(|task| task.builtin.is_none() || self.catalog.program().is_none());
+        // The author of a game of plain functions never sees the built-in tasks, so they are not listed.
+        let tasks = tasks.filter(|task| task.builtin.is_none() || !self.is_plain_functions());
         let idle: BTreeSet<(Name, Name)> = tasks.map(|task| (task.actor.name, task.actor.kind)).collect();
         untested.extend(idle.iter().map(|(name, _)| Untested::unreached(format!("the task `{name}`"), "it never ran")));
         for (index, kind) in world.catalog().kinds().iter().enumerate() {
             // A program may register Rust kinds that this scene never uses, so one counts only if it had a member.
             let member = self.examples.get(index).copied().flatten();
-            let is_told = ran.contains(&kind.name) || idle.iter().any(|(_, own)| *own == kind.name);
-            if world.has_code(index) && !is_told && (kind.script().is_some() || member.is_some()) {
+            let is_covered = ran.contains(&kind.name) || idle.iter().any(|(_, task_kind)| *task_kind == kind.name);
+            if world.has_code(index) && !is_covered && (kind.script().is_some() || member.is_some()) {
                 untested.push(Untested::unreached(format!("the kind `{}`", kind.name), "its code never ran"));
             }
         }

@@ -1,5 +1,7 @@
-//! Builds a `World` that can run from a `Scene`: it compiles the scripts and rules, and creates the tasks and entities.
-//! A fault is reported at its line and column in the scene's file, if there is one.
+//! Builds a `World` that can run from a `Scene`, which only describes one. It compiles the Rhai scripts and the *rules*
+//! (conditions that `check` tests) into the `Catalog` of entity and task types, and then creates the tasks and
+//! entities. A fault, which is a `Mismatch` with the path to a value, is reported at its line and column in the scene's
+//! file, if there is one.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -35,8 +37,9 @@ impl Scene {
         }
         // Building runs each kind's `Deserialize`, which is game code and may panic.
         let build = || guarded(|| World::new(&self.setup, Arc::new(catalog)));
-        let (world, dropped) =
-            if self.setup.running.is_some() { dropping_unknown_fields(build) } else { (build(), BTreeSet::new()) };
+        // An unknown field is a typo in a scene, whereas a save may simply be from an earlier build.
+        let is_save = self.setup.running.is_some();
+        let (world, dropped) = if is_save { dropping_unknown_fields(build) } else { (build(), BTreeSet::new()) };
         Ok((world?.map_err(|fault| self.locate(&fault))?, dropped))
     }
 

@@ -2,8 +2,8 @@
 //! be applied to a running world between frames, or to a scene. A recording keeps the edits, so that a replay can
 //! repeat them.
 //!
-//! A task is code that runs each frame, in the order of its sort. An entity's tier is how often it updates. A kind is
-//! the type of either, in Rust or as a Rhai script. `Flicks` are the loop's unit of time.
+//! A *task* is code that runs each frame, in the order of a number called its *sort*. An entity's *tier* is how often
+//! it updates. A *kind* is the type of either, in Rust or as a Rhai script. `Flicks` are the loop's unit of time.
 
 use std::sync::Arc;
 
@@ -103,6 +103,7 @@ pub enum Edit {
     Clear,
     SetClock(Clock),
     SetTiers(Tiers),
+    /// Sets the kinds whose entities others see as they were before this round of updates.
     SetDoubleBuffer(Vec<Name>),
     /// Replaces a kind's code or adds a kind. States stay, and gain any new defaults.
     SetScript {
@@ -122,7 +123,7 @@ pub enum Edit {
     },
 }
 
-/// The living entities or tasks that `name` stands for.
+/// The living entities or tasks that `name` stands for: itself, or else its copies `name#1`, `name#2` and so on.
 fn copies(world: &World, name: &Name) -> Vec<Name> {
     if world.find(name).is_some() || world.task(name).is_some() {
         return vec![name.clone()];
@@ -152,7 +153,7 @@ impl Edit {
         Self::Answer(Box::new(answer))
     }
 
-    /// Whether it only tells the game what came from outside, and leaves the game itself as it is.
+    /// Whether it is input or an answer to `ask`, as opposed to a change to the game's state or settings.
     pub fn is_input(&self) -> bool {
         self.action().is_some() || matches!(self, Self::QueueInput(_) | Self::EngineEvent { .. } | Self::Answer(_))
     }
@@ -178,6 +179,7 @@ impl Edit {
     }
 
     fn apply_unguarded(&self, world: &mut World) -> Result<()> {
+        // In a game from `tickscope::watch`, entities only mirror the parts of its one state struct.
         if world.plain().is_some() && matches!(self, Self::AddEntity(_) | Self::Remove(_) | Self::Clear) {
             return Err(Error::input("only the code of a game of plain functions can add or remove its objects"));
         }
@@ -210,7 +212,7 @@ impl Edit {
             Self::Input(action) => world.queue_input(world.time(), action.clone()),
             Self::QueueInput(event) => world.queue_input(event.at, event.action.clone()),
             Self::InputWithinFrame { action, after, frame_length } => {
-                // A frame or a step that ends at that very time had run before the event, and must not see it.
+                // A fixed step that ends at exactly that time ran before the event, so one flick is added to hide it.
                 let delay = (world.clock().game_dt(*after) + 1).min(world.clock().game_dt(*frame_length));
                 world.queue_input(world.time() + delay, action.clone());
             }
@@ -223,8 +225,8 @@ impl Edit {
             Self::SetTiers(tiers) => world.set_tiers(*tiers)?,
             Self::SetDoubleBuffer(kinds) => world.set_double_buffer(kinds)?,
             Self::SetScript { kind, source } => {
-                let existing = world.catalog().kinds().iter().rfind(|own| own.name == *kind);
-                if existing.is_some_and(|own| own.script().is_none()) {
+                let existing = world.catalog().kinds().iter().rfind(|known| known.name == *kind);
+                if existing.is_some_and(|known| known.script().is_none()) {
                     let message = format!("`{kind}` is a Rust kind, which a script cannot replace while it runs");
                     return Err(Error::input(message));
                 }
@@ -303,7 +305,7 @@ impl Edit {
 impl Scene {
     /// Whether `name` is an entity or a task of the scene, or a built-in task.
     pub(crate) fn declares(&self, name: &str) -> bool {
-        Builtin::named(name).is_some() || self.setup.declared().any(|(own, ..)| own == name)
+        Builtin::named(name).is_some() || self.setup.declared().any(|(declared, ..)| declared == name)
     }
 
     fn entity(&mut self, name: &str) -> Option<&mut EntitySpec> {
@@ -319,9 +321,10 @@ impl Scene {
         tasks.iter_mut().find(|task| task.name == name)
     }
 
-    /// Sets part of the state that the scene declares for an entity or a task, and spells out as little else as it can.
+    /// Sets part of the state that the scene declares for an entity or a task. Other fields that are left to their
+    /// defaults stay unwritten where possible.
     fn set_declared_field(&mut self, name: &str, path: &str, value: &Value) -> Option<()> {
-        let (_, kind, declared) = self.setup.declared().find(|(own, ..)| *own == name)?;
+        let (_, kind, declared) = self.setup.declared().find(|(other, ..)| *other == name)?;
         let mut state = if declared.is_empty() { Value::Struct(Vec::new()) } else { declared.clone() };
         if !state.set(path, value.clone()) {
             // The scene leaves this part to defaults, or spells it another way; take the kind's own form of it.
@@ -355,6 +358,7 @@ impl Scene {
         if !names.iter().all(|name| index.contains_key(name)) {
             return None;
         }
+        // The moved entities take the anchor's index, and sort before the anchor itself by their rank.
         entities.sort_by_cached_key(|entity| {
             rank.get(&entity.name).map_or((index[&entity.name], usize::MAX), |rank| (anchor, *rank))
         });

@@ -52,14 +52,14 @@ pub fn respell(scene: &Scene, text: String) -> String {
         counts.iter().filter(|(_, count)| **count == 1).map(|(name, _)| (EntityId::of(name), *name)).collect();
     let (mut out, mut copied) = (String::new(), 0);
     for WrittenId { id, name, range, bare } in ids {
-        let line_ends = match (name, names.get(&id)) {
+        let spelling = match (name, names.get(&id)) {
             (Some(name), _) if is_declared(&name, &counts) => continue,
             (Some(_), _) if bare => Value::Id(id).to_string(),
             (Some(_), _) => format!("{:#x}", id.key),
             (None, Some(name)) => Value::Str((*name).into()).to_string(),
             (None, None) => continue,
         };
-        out.extend([&text[copied..range.start], &line_ends]);
+        out.extend([&text[copied..range.start], &spelling]);
         copied = range.end;
     }
     out + &text[copied..]
@@ -79,10 +79,12 @@ fn is_declared(name: &str, counts: &FxHashMap<&str, u64>) -> bool {
 
 /// The ids in the text of `scene`, in order.
 fn find(scene: &Scene, text: &str, start: usize) -> Vec<WrittenId> {
+    // Only a save has `running`.
     if scene.setup.running.is_some() {
         return Vec::new();
     }
     let catalog = Catalog::new(&scene.kinds);
+    // This gives a state only if it holds ids. Any text in it may turn out to be one, once its Rust type has read it.
     let with_ids = |kind: &Name, state: &Value| {
         let has_text = state.holds(&|part| part.text().is_some());
         let typed = if has_text { typed_state(&catalog, &scene.about, kind, state) } else { None };
@@ -108,8 +110,8 @@ fn find(scene: &Scene, text: &str, start: usize) -> Vec<WrittenId> {
     found
 }
 
-/// `state` after a round trip through the Rust type of its `kind`. An id that is written as plain text shows as an id
-/// only then. `None` for a script, and for a state that does not fit the type.
+/// `state` after a round trip through the Rust type of its `kind` (its entity's or task's type). Only that shows
+/// whether `target: "player"` is an id or a string. `None` for a script, and for a state that does not fit the type.
 pub fn typed_state(catalog: &Catalog, about: &About, kind: &Name, state: &Value) -> Option<Value> {
     let index = catalog.index_of(kind).filter(|_| !about.scripts.contains_key(kind))?;
     guarded(|| catalog.kinds()[index].complete(state)).ok()?.ok()
@@ -129,6 +131,7 @@ fn collect(text: &str, written: &Value, span: &Span, typed: Option<&Value>, foun
     let parts: FxHashMap<Name, &Value> = typed.into_iter().flat_map(Value::children).collect();
     for ((label, part), span) in written.children().zip(&span.items) {
         let mut typed = parts.get(&label).copied();
+        // A key may be an id too. The typed map then has the entry under that id, and not under the written name.
         if is_map && let Ok((key, span)) = parse_next(text, span.start, usize::MAX) {
             let as_id =
                 key.text().map(|name| Value::Id(EntityId::of(name))).filter(|id| parts.contains_key(&id.label()));

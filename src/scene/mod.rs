@@ -1,6 +1,9 @@
 //! `Scene`, the description that a game starts from, and its public API. This module reads scenes and saves from RON,
 //! with errors that give a line and column, builds a `World` from them, and writes them back with their comments kept.
 //! `Game`, the commands and the editor all load and save through it.
+//!
+//! A *task* is code that runs each frame, in the order of a number called its *sort*. A *kind* is the registered type
+//! of an entity or a task, and a *tier* says how often an entity is updated.
 
 mod build;
 mod edit;
@@ -117,8 +120,9 @@ impl Scene {
         self.setup.seed = seed;
     }
 
-    fn kind_name<T: 'static>(&self, task: bool) -> Result<Name> {
-        Catalog::new(&self.kinds).name_of::<T>(task)
+    /// The name under which `T` is registered: as a task if `is_task`, and otherwise as an entity.
+    fn kind_name<T: 'static>(&self, is_task: bool) -> Result<Name> {
+        Catalog::new(&self.kinds).name_of::<T>(is_task)
     }
 
     /// Adds an entity to the end of the list, and returns the id that it will have. `name` overrides `options`.
@@ -154,7 +158,8 @@ impl Scene {
         if found { Ok(()) } else { Err(Error::input(format!("the scene has no task or entity `{name}`"))) }
     }
 
-    /// Makes other entities see each `T` as it was when the pass began, so that list order cannot matter to them.
+    /// Makes other entities see each `T` as it was before the current round of updates, so that list order cannot
+    /// matter to them.
     ///
     /// # Errors
     /// If `T` is not registered.
@@ -191,7 +196,8 @@ impl Scene {
         Ok(())
     }
 
-    /// Silences findings of one kind whose names include all of `names`. A name may be a kind, or hold `*` and `?`.
+    /// Stops `check` from reporting findings of one type that involve all of `names`. A name may be that of a kind, or
+    /// hold the wildcards `*` and `?`.
     pub fn allow(&mut self, finding: FindingKind, names: &[&str], why: &str) {
         let names = names.iter().copied().map(Name::from).collect();
         self.about.allow.push(Allow { finding, names, why: why.into() });
@@ -236,10 +242,12 @@ impl Scene {
 
     /// Gives `out` the text of a save of `world` piece by piece, which takes little memory however large the world is.
     pub(crate) fn write_state_of(&self, world: &World, mut out: impl FnMut(&str) -> Result<()>) -> Result<()> {
+        // Long lists are turned into text a run of items at a time, since text is smaller than `Value`s.
         let folded = SerializeMode::Folded(|run| {
             Value::Written(run.iter().map(Value::to_string).collect::<Vec<_>>().join(", ").into())
         });
         let setup = folded.during(|| world.setup_without_entities())?;
+        // Write the file without its closing bracket, and then add the entities one by one.
         out(format::document(&format::write(&self.about_with_code_of(world), &setup)?).trim_end_matches(")\n"))?;
         out("    entities: [\n")?;
         folded
@@ -254,6 +262,7 @@ impl Scene {
     /// The scene as RON. If it was read from a file of its own, that text is changed as little as possible.
     pub(crate) fn to_text(&self) -> Result<String> {
         let new = self.to_value()?;
+        // A scene that starts later in its text is part of a recording.
         let text = match self.source.as_ref().filter(|source| source.start == 0) {
             Some(source) => splice::splice(&source.text, &new).unwrap_or_else(|| splice::afresh(&source.text, &new)),
             None => format::document(&new),

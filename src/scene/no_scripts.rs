@@ -1,5 +1,6 @@
-//! Stands in for `scripts.rs` in a build without the `script` feature. A scene that has Rhai code, as a script or as a
-//! rule, is refused.
+//! Replaces `scripts.rs` in a build without the `script` feature. The real module compiles a scene's Rhai code: its
+//! scripted entity and task types, and its *rules*, which are conditions that `check` tests in each frame. Here a scene
+//! that has either fails to load, with an error that names the feature.
 
 use super::{Rule, SceneText};
 use crate::error::{Error, Result};
@@ -7,6 +8,7 @@ use crate::sim::{Catalog, World};
 use crate::subject::RuleResult;
 use crate::value::{Mismatch, Name};
 
+/// Succeeds only if there are no `scripts`.
 pub fn compile_into<'a>(
     _: &mut Catalog,
     _: &Name,
@@ -24,6 +26,7 @@ impl Rule {
         Err(Error::input("a rule is a script, and this program was built without the `script` feature"))
     }
 
+    /// A scene with a rule cannot start, so this result (it holds, and read no fields) is never used.
     pub fn evaluate(&self, _: &mut World) -> (RuleResult, u64) {
         (RuleResult::Holds, 0)
     }

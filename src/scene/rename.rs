@@ -12,7 +12,7 @@ use crate::value::{EntityId, Name, Value};
 
 impl Scene {
     /// Returns `None` if the scene has no such name, or it is a built-in task's. In a save only kinds can be renamed,
-    /// since the ids of all that was spawned derive from the names of entities and tasks.
+    /// since the ids of spawned entities derive from the names of whatever spawned them.
     pub(super) fn rename(&mut self, from: &Name, to: &Name, is_kind: bool) -> Option<()> {
         let replace = |name: &mut Name| {
             if name == from {
@@ -37,7 +37,8 @@ impl Scene {
         Some(())
     }
 
-    /// Makes every id in the scene's states that refers to the entity `from`, or to one of its copies, refer to `to`.
+    /// Makes every id in the scene's states that refers to the entity `from`, or to a copy such as `from#2`, refer to
+    /// `to` instead.
     fn repoint_ids(&mut self, from: &Name, to: &Name) {
         let Some(entity) = self.setup.entities.iter().find(|entity| entity.name == *from) else { return };
         let copies =
@@ -46,6 +47,7 @@ impl Scene {
         let catalog = Catalog::new(&self.kinds);
         let entities = self.setup.entities.iter_mut().map(|entity| (&entity.kind, &mut entity.state));
         for (kind, state) in entities.chain(self.setup.tasks.iter_mut().map(|task| (&task.kind, &mut task.state))) {
+            // An id may be written as a plain string, which shows as an id only once the state's Rust type has read it.
             let typed = typed_state(&catalog, &self.about, kind, state);
             let mut changes: Vec<(Name, &Name)> = Vec::new();
             typed.as_ref().unwrap_or(state).leaves("", &mut |path, leaf| {

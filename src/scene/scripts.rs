@@ -8,8 +8,8 @@ use crate::sim::{Catalog, World};
 use crate::subject::RuleResult;
 use crate::value::{Name, parse_next};
 
-/// Compiles scripts, given as pairs of kind and code, and adds them to `catalog` or replaces them there. A script that
-/// is still as `source` has it reports its errors at their place in that file.
+/// Compiles scripts, given as pairs of kind and code, and adds them to `catalog` or replaces them there. If a script is
+/// unchanged since it was read from the file `source`, its errors point into that file.
 pub fn compile_into<'a>(
     catalog: &mut Catalog,
     helpers: &Name,
@@ -17,7 +17,7 @@ pub fn compile_into<'a>(
     source: Option<&SceneText>,
 ) -> Result<()> {
     let text = |kind: Option<&Name>, code: &Name| {
-        let located = source.and_then(|source| in_the_file(source, kind, code));
+        let located = source.and_then(|source| locate_in_file(source, kind, code));
         located.unwrap_or_else(|| Text::loose(kind.map_or("helpers", Name::as_str), code))
     };
     let shared = text(None, helpers);
@@ -31,7 +31,7 @@ pub fn compile_into<'a>(
 
 /// The script of `kind`, or the helpers for `None`, with its place in the file. Returns `None` if `code` is no longer
 /// what the file has.
-fn in_the_file(source: &SceneText, kind: Option<&Name>, code: &Name) -> Option<Text> {
+fn locate_in_file(source: &SceneText, kind: Option<&Name>, code: &Name) -> Option<Text> {
     let range = source.literals.get(&kind.cloned())?;
     let literal = &source.text[range.clone()];
     if parse_next(literal, 0, 0).ok()?.0.label() != *code {

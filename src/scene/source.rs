@@ -27,6 +27,7 @@ impl SceneText {
     /// Parses the value that starts at the byte `start`, and notes where its scripts are.
     pub fn parse(file: &str, text: Arc<str>, start: usize, line_ends: LineEnds) -> Result<(Self, Value)> {
         let mut source = Self { file: file.into(), text, start, end: start, line_ends, literals: BTreeMap::new() };
+        // Positions are wanted two levels deep, which reaches each entry of `scripts`.
         let (value, span) = parse_next(&source.text, start, 2).map_err(|error| source.syntax(&error))?;
         source.end = span.value.end;
         if let Some((scripts, spans)) = span.child(&value, "scripts") {
@@ -47,9 +48,10 @@ impl SceneText {
         Error::input(error.message.clone()).at(self.place(error.offset))
     }
 
-    /// Turns a fault into an error with its line and column. Positions are not kept for every value, so this parses the
-    /// text again, as deep as the fault lies.
+    /// Turns a fault, which has the path to a value, into an error with its line and column. Positions are not kept for
+    /// every value, so this parses the text again, as deep as the fault lies.
     pub fn locate(&self, fault: &Mismatch) -> Error {
+        // Point at the faulty value if the text has it. Otherwise point at its name, or at the nearest part around it.
         let offset = |(value, span): (Value, Span)| match span.find(&value, &fault.path) {
             (span, true) if !fault.points_at_the_name => span.value.start,
             (span, _) => span.start,

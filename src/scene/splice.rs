@@ -1,8 +1,8 @@
-//! Updates a scene file's text in place when `Scene` is saved, and leaves the rest as it was: comments, order and
-//! spelling.
+//! Updates a scene file's RON text in place when a `Scene` is saved. People write these files by hand, so changing one
+//! number in the editor must leave the rest as it was: comments, order and spelling.
 //!
-//! The old text is read twice: as written, with positions, and as the scene that it means. Only where that meaning
-//! and the new one differ is text replaced.
+//! The old text is read twice: as written, with the position (`Span`) of every value, and as the scene that it means,
+//! with defaults filled in. Text is replaced only where that meaning and the new one differ.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -108,7 +108,7 @@ impl<'a> Splicer<'a> {
     }
 
     /// Prints a value anew, indented `deeper` levels more than the line that holds `offset`.
-    fn fresh(&self, value: &Value, offset: usize, deeper: usize) -> String {
+    fn print(&self, value: &Value, offset: usize, deeper: usize) -> String {
         value.pretty(self.indent(offset).replace('\t', "    ").chars().count() / 4 + deeper)
     }
 
@@ -121,6 +121,7 @@ impl<'a> Splicer<'a> {
             return raw;
         }
         let is_list = |value: &Value| matches!(value.contents(), Value::List(_) | Value::Tuple(_));
+        // A container of the same shape is updated item by item. Anything else is printed anew.
         let items = match &span.inside {
             Some(_) if !same_variant(old, new) => None,
             Some(_) if has_fields(written) && has_fields(old) && has_fields(new) => {
@@ -136,7 +137,7 @@ impl<'a> Splicer<'a> {
             }
             _ => None,
         };
-        items.map_or_else(|| self.fresh(new, span.start, 0), |items| self.container(span, &items))
+        items.map_or_else(|| self.print(new, span.start, 0), |items| self.container(span, &items))
     }
 
     /// An old item with `value` as its value's text, and its field name or key as it was.
@@ -149,19 +150,18 @@ impl<'a> Splicer<'a> {
         let old_parts: FxHashMap<Name, &Value> = old.children().collect();
         let new_parts: FxHashMap<Name, &Value> = new.children().collect();
         let mut items = Vec::new();
-        let mut present = FxHashMap::default();
+        let mut old_index_of = FxHashMap::default();
         for (index, ((name, part), part_span)) in written.children().zip(&span.items).enumerate() {
             let value = match (old_parts.get(&name), new_parts.get(&name)) {
                 (Some(old), None) => {
                     // A script that has been renamed keeps its place and its comments.
-                    let is_renamed = |(own, part): &(Name, &Value)| {
-                        *part == *old && !old_parts.contains_key(own) && !present.contains_key(own)
+                    let is_renamed = |(new_name, part): &(Name, &Value)| {
+                        *part == *old && !old_parts.contains_key(new_name) && !old_index_of.contains_key(new_name)
                     };
-                    if let Some((renamed, _)) =
-                        new.children().find(is_renamed).filter(|_| self.text[part_span.start..].starts_with('"'))
-                    {
+                    let has_quoted_key = self.text[part_span.start..].starts_with('"');
+                    if has_quoted_key && let Some((renamed, _)) = new.children().find(is_renamed) {
                         let text = format!("{}: {}", Value::Str(renamed.clone()), &self.text[part_span.value.clone()]);
-                        present.insert(renamed, index);
+                        old_index_of.insert(renamed, index);
                         items.push(Item { old: Some(index), text });
                     }
                     continue;
@@ -170,14 +170,15 @@ impl<'a> Splicer<'a> {
                 (None, None) => self.text[part_span.value.clone()].to_owned(),
                 (old, Some(new)) => self.value(part, part_span, old.unwrap_or(&part), new),
             };
-            present.insert(name, index);
+            old_index_of.insert(name, index);
             items.push(self.kept(index, part_span, &value));
         }
+        // Add the fields that the text lacks, each after the field that precedes it in `new`.
         let in_braces = matches!(written.contents(), Value::Map(_));
         let keys = if let Value::Map(entries) = new.contents() { &entries[..] } else { &[] };
         let mut after = 0;
         for (nth, (name, part)) in new.children().enumerate() {
-            if let Some(index) = present.get(&name) {
+            if let Some(index) = old_index_of.get(&name) {
                 after = items.iter().position(|item| item.old == Some(*index)).map_or(after, |at| at + 1);
                 continue;
             }
@@ -188,7 +189,7 @@ impl<'a> Splicer<'a> {
                 None if is_identifier(&name) => name.to_string(),
                 _ => return None,
             };
-            items.insert(after, Item { old: None, text: format!("{key}: {}", self.fresh(&part, span.start, 1)) });
+            items.insert(after, Item { old: None, text: format!("{key}: {}", self.print(&part, span.start, 1)) });
             after += 1;
         }
         Some(items)
@@ -197,6 +198,7 @@ impl<'a> Splicer<'a> {
     /// The items of a list after the change. New ones are matched to old ones by their `name` field, or else by
     /// position.
     fn elements(&self, written: &Value, span: &Span, old: &Value, new: &Value) -> Vec<Item> {
+        // The flag keeps a name such as "0" apart from the index 0.
         let key = |(index, item): (Name, &Value)| item.at("name").map_or((false, index), |name| (true, name.label()));
         let old_parts: Vec<(&Value, &Value)> =
             written.children().zip(old.children()).map(|(a, b)| (a.1, b.1)).collect();
@@ -207,17 +209,17 @@ impl<'a> Splicer<'a> {
         }
         let matches: Vec<Option<usize>> = new.children().map(|child| unused.get_mut(&key(child))?.pop()).collect();
         // If the length is the same, an unmatched item in an unmatched item's place is taken to be that one, renamed.
-        let left: FxHashSet<usize> =
+        let spare: FxHashSet<usize> =
             unused.into_values().flatten().filter(|_| matches.len() == old_parts.len()).collect();
-        let item = |(nth, (_, part)): (usize, (Name, &Value))| match matches[nth].or(left.contains(&nth).then_some(nth))
-        {
-            Some(index) => {
-                let (written, old) = old_parts[index];
-                let span = &span.items[index];
-                self.kept(index, span, &self.value(written, span, old, part))
-            }
-            None => Item { old: None, text: self.fresh(part, span.start, 1) },
-        };
+        let item =
+            |(nth, (_, part)): (usize, (Name, &Value))| match matches[nth].or(spare.contains(&nth).then_some(nth)) {
+                Some(index) => {
+                    let (written, old) = old_parts[index];
+                    let span = &span.items[index];
+                    self.kept(index, span, &self.value(written, span, old, part))
+                }
+                None => Item { old: None, text: self.print(part, span.start, 1) },
+            };
         new.children().enumerate().map(item).collect()
     }
 
@@ -251,6 +253,7 @@ impl<'a> Splicer<'a> {
         let line_break = surroundings.last().and_then(|around| Some(&around.before[around.before.rfind('\n')?..]));
         let mut separator = line_break.unwrap_or(" ").to_owned();
         separator.truncate(separator.len() - separator.trim_start().len());
+        // An empty container has no layout to copy. It gets one item to a line if it or its new items are large.
         if surroundings.is_empty()
             && (end.contains('\n') || items.iter().any(|item| item.text.starts_with('(') || item.text.contains('\n')))
         {
@@ -269,6 +272,7 @@ impl<'a> Splicer<'a> {
         };
         for (nth, item) in items.iter().enumerate() {
             let around = item.old.map(|index| &surroundings[index]);
+            // An old item keeps the text before it, unless that is only a space and the item has moved.
             let before = match around {
                 Some(around) if has_comment(around.before) || item.old == Some(nth) || around.before.contains('\n') => {
                     around.before

@@ -1,9 +1,10 @@
-//! Reads and writes entities' state for a running script, on behalf of the getters and setters in `fields`, and counts
-//! that work toward the script's limit on operations.
+//! Reads and writes entities' state for a running Rhai script, on behalf of the getters and setters in `fields`. It
+//! counts that work toward the script's limit on operations, so that a runaway script is stopped.
 //!
 //! Rhai gets a copy from a getter and hands it back to a setter. Copying a large field for one element would be slow,
 //! so a getter in the middle of a chain such as `this.units[i].hp` gives a [`FieldRef`], and only the chain's end is
-//! copied. A `Part` is the address of a field, or of something inside one.
+//! copied. A `Part` is the address of a field or of something inside one, a `Usage` says how the chain goes on from
+//! there, and a `Cx` is the running code's access to the world.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -45,19 +46,19 @@ struct CallState {
     work: Cell<u64>,
     /// The copies that have yet to be written back, innermost last.
     lent: RefCell<Vec<LentCopy>>,
-    /// A cache of the fields read from Rust kinds, since each such read has to serialize the state.
+    /// A cache of the fields read from entities that are Rust structs, since each such read serializes the state.
     serialized: RefCell<FxHashMap<(EntityId, Name), Value>>,
     expression_reads: RefCell<ExpressionReads>,
 }
 
 /// What an expression has looked at: the parts that it read, with their values, and the kinds that it listed with
-/// `all`. A broken rule is reported with these.
+/// `all`. When a scene's rule turns out false, the report shows these.
 pub type ExpressionReads = (Vec<(Part, Value)>, Vec<Name>);
 
 thread_local!(static CALL: CallState = CallState::default());
 
 /// Converting this many bytes of a `Value` takes about as long as one Rhai operation.
-const BYTES_AN_OPERATION: usize = 4 * size_of::<Value>();
+const BYTES_PER_OPERATION: usize = 4 * size_of::<Value>();
 
 /// Resets the bookkeeping for a new call of the script that `usages` describes.
 pub fn begin_call(usages: &Rc<Usages>) {
@@ -80,7 +81,8 @@ pub fn take_expression_reads() -> ExpressionReads {
     CALL.with(|call| call.expression_reads.take())
 }
 
-/// Lets `note` record what an expression looks at. It does nothing while an entity or a task is running.
+/// Lets `note` record what an expression looks at. Expressions run between frames (`is_host`), so this does nothing for
+/// the script of an entity or a task.
 #[inline]
 pub fn note_expression_read(cx: &Cx, note: impl FnOnce(&mut ExpressionReads)) {
     if cx.is_host() {
@@ -104,17 +106,17 @@ pub fn count_copy(cx: &Cx, value: &Value) {
 #[inline]
 fn count_bytes(cx: &Cx, bytes: usize) {
     cx.note_converted(bytes);
-    if bytes >= BYTES_AN_OPERATION {
+    if bytes >= BYTES_PER_OPERATION {
         // If this passes the limit, the next access reports the error.
-        let _ = spend(bytes / BYTES_AN_OPERATION);
+        let _ = spend(bytes / BYTES_PER_OPERATION);
     }
 }
 
 /// Writes back the lent copies that the script has finished with, and fails if the call is past its limit on work.
 #[inline]
 pub fn write_back_copies() -> ScriptResult<()> {
-    let is_free = |lent: &mut LentCopy| Shared::strong_count(&lent.copy) == 1;
-    while let Some(lent) = CALL.with(|call| call.lent.borrow_mut().pop_if(is_free)) {
+    let is_released = |lent: &mut LentCopy| Shared::strong_count(&lent.copy) == 1;
+    while let Some(lent) = CALL.with(|call| call.lent.borrow_mut().pop_if(is_released)) {
         write_back(&lent).map_err(|mut error| {
             error.set_position(lent.position);
             error
@@ -129,18 +131,18 @@ fn write_back(LentCopy { part, original, copy, position }: &LentCopy) -> ScriptR
     if new == *original {
         return Ok(());
     }
-    assign(part, *position, |now| match now {
-        Some(now) if now == original || *now == new => Ok(Assignment::Replace(new)),
+    assign(part, *position, |current| match current {
+        Some(current) if current == original || *current == new => Ok(Assignment::Replace(new)),
         _ => Err(Error::game(format!("a method changed `{}` both as `this` and through a handle", part.field))),
     })
 }
 
-/// Reads a part of a state, and calls `see` with its value, or with `None` if there is no such field.
+/// Reads a part of a state, and calls `inspect` with its value, or with `None` if there is no such field.
 #[inline]
 pub fn read_part<T>(
     part: &Part,
     position: Position,
-    see: impl FnOnce(&Cx, Option<&Value>) -> Result<T>,
+    inspect: impl FnOnce(&Cx, Option<&Value>) -> Result<T>,
 ) -> ScriptResult<T> {
     write_back_copies()?;
     CALL.with(|call| {
@@ -149,14 +151,14 @@ pub fn read_part<T>(
             if !serialized.is_empty()
                 && let Some(field) = serialized.get(&(part.id, part.field.clone()))
             {
-                return see(cx, part.within(field));
+                return inspect(cx, part.within(field));
             }
             cx.script_read(part.id, &part.field, cx.script_line(|| position.line()), |field, bytes_serialized| {
                 if let Some(field) = field.filter(|_| bytes_serialized > 0) {
                     count_bytes(cx, bytes_serialized);
                     serialized.insert((part.id, part.field.clone()), field.clone());
                 }
-                see(cx, field.and_then(|field| part.within(field)))
+                inspect(cx, field.and_then(|field| part.within(field)))
             })?
         })
     })
@@ -166,8 +168,9 @@ pub fn read_part<T>(
 /// `None`, the caller must take the general path.
 #[inline]
 pub fn own_float<T>(id: EntityId, field: &str, writing: bool, work: impl FnOnce(&mut Value) -> T) -> Option<T> {
-    let has_no_copies_out = CALL.with(|call| call.lent.borrow().is_empty() && call.work.get() <= limit::OPERATIONS);
-    if has_no_copies_out { with_world(|world| Some(work(&mut *world.own_float(id, field, writing)?))) } else { None }
+    // Lent copies must be written back first, and a call that is past its limit must fail. The general path does both.
+    let is_allowed = CALL.with(|call| call.lent.borrow().is_empty() && call.work.get() <= limit::OPERATIONS);
+    if is_allowed { with_world(|world| Some(work(&mut *world.own_float(id, field, writing)?))) } else { None }
 }
 
 /// Turns `value`, which lies at `part`, into what a getter returns. That is a `FieldRef` if the chain goes on into it,
@@ -186,7 +189,8 @@ pub fn getter_result(cx: &Cx, part: &Part, value: &Value, usage: Usage, position
         }
         _ => count_copy(cx, value),
     }
-    if usage.end != End::OwnMethod || matches!(value.bare(), Value::Id(_)) {
+    // An entity handle needs no writing back, since the function changes the entity through it.
+    if usage.end != End::ScriptMethod || matches!(value.bare(), Value::Id(_)) {
         return to_dynamic(value);
     }
     let copy = Shared::new(Locked::new(to_dynamic(value)));

@@ -1,6 +1,9 @@
-//! Registers the functions that scripts can call, for entities, tasks, time, input and maths. `runtime` calls
-//! `register` for each engine that it makes, and `docs/scripts.md` lists the functions for users. What scripts call a
-//! handle is an `EntityId`.
+//! Registers the functions that a game's Rhai scripts can call, for entities, tasks, time, input and maths. `runtime`
+//! calls `register` for each engine that it makes, and `docs/scripts.md` lists the functions for users.
+//!
+//! What scripts call a *handle* is an `EntityId`. A *task* is code that runs each frame, ordered by its `sort`. Each
+//! function reaches the world through a `Cx`: with `with_cx` to read it, or with `changing` to change it, which is an
+//! error in `draw`. `note_script_line` remembers the calling line, so that a report can point at it.
 
 use rhai::{Array, Dynamic, Engine, Map, Module};
 use serde::Deserialize;
@@ -26,10 +29,10 @@ pub fn register(engine: &mut Engine) {
 
     let log = |text: &str| drop(with_cx(|cx| cx.check_may_change("print").map(|()| cx.log(text))));
     engine.on_print(log).on_debug(move |text, _, _| log(text));
-    let refuse =
+    let no_wall_clock =
         || -> ScriptResult<()> { Err("scripts have no wall clock, so that replays are exact; use `time()`".into()) };
-    engine.register_fn("timestamp", refuse);
-    engine.register_fn("sleep", move |_: i64| refuse()).register_fn("sleep", move |_: f64| refuse());
+    engine.register_fn("timestamp", no_wall_clock);
+    engine.register_fn("sleep", move |_: i64| no_wall_clock()).register_fn("sleep", move |_: f64| no_wall_clock());
 }
 
 /// Reads an argument that must be a handle. `()` gives the default id, which refers to nothing.
@@ -64,10 +67,11 @@ fn handles(engine: &mut Engine) {
         })
         .register_fn("me", || with_cx(|cx| Ok(cx.me())))
         .register_fn("alive", |id: Dynamic| with_cx(|cx| Ok(cx.is_alive(handle(&id)?))));
-    for (operator, equal) in [("==", false), ("!=", true)] {
+    // A handle never equals `()`, which is what `get` returns when it finds nothing.
+    for (operator, result) in [("==", false), ("!=", true)] {
         engine
-            .register_fn(operator, move |_: EntityId, (): ()| equal)
-            .register_fn(operator, move |(): (), _: EntityId| equal);
+            .register_fn(operator, move |_: EntityId, (): ()| result)
+            .register_fn(operator, move |(): (), _: EntityId| result);
     }
 }
 
@@ -190,9 +194,9 @@ fn maths(engine: &mut Engine) {
     let floats = |arguments: [Dynamic; 3], formula: fn(f64, f64, f64) -> f64| {
         with_cx(|_| Ok(formula(number(&arguments[0])?, number(&arguments[1])?, number(&arguments[2])?)))
     };
-    // Unlike `f64::clamp`, this cannot panic; and unlike `max` and `min`, it lets NaN through to be found.
+    // Unlike `f64::clamp`, this cannot panic; and unlike `max` and `min`, it lets NaN through for `check` to find.
     let clamp = |value: f64, least: f64, most: f64| if value.is_nan() { value } else { value.max(least).min(most) };
-    let lerp = |from: f64, to: f64, share: f64| from + (to - from) * share;
+    let lerp = |from: f64, to: f64, fraction: f64| from + (to - from) * fraction;
     engine
         .register_fn("clamp", |value: i64, least: i64, most: i64| value.max(least).min(most))
         .register_fn("clamp", clamp)
@@ -205,7 +209,7 @@ fn maths(engine: &mut Engine) {
         if fits { Ok(n as i64) } else { Err(format!("`to_int` has no integer for {n:?}").into()) }
     });
     // A scene may write `x: 0` for a float, and Rhai has these for floats only.
-    let of_floats = [
+    let float_functions = [
         ("sin", f64::sin as fn(f64) -> f64),
         ("cos", f64::cos),
         ("tan", f64::tan),
@@ -216,7 +220,7 @@ fn maths(engine: &mut Engine) {
         ("ceiling", f64::ceil),
         ("round", f64::round),
     ];
-    for (name, function) in of_floats {
+    for (name, function) in float_functions {
         engine.register_fn(name, move |n: i64| function(n as f64));
     }
     for (name, function) in [("atan", f64::atan2 as fn(f64, f64) -> f64), ("hypot", f64::hypot)] {

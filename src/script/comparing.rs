@@ -1,5 +1,5 @@
-//! Makes floats in scripts compare as they do in Rust; `api` registers the operators, and `runtime` passes all source
-//! through `spell_for_engine`.
+//! Makes floats in a game's Rhai scripts compare as they do in Rust, in operators and in `switch`. `api` calls
+//! `register`, and `runtime` passes all source through `rewrite_switches`.
 //!
 //! Rhai compares floats within a tolerance, by a formula that gives nonsense for infinity and NaN, and it does so
 //! before it looks for a registered function. Turning off its fast operators would slow all arithmetic. So the
@@ -13,7 +13,7 @@ use std::ops::{Range, RangeInclusive};
 use rhai::{Array, Dynamic, Engine, ImmutableString, LexError, NativeCallContext, Token};
 
 use super::convert::{as_number, float};
-use super::is_in_a_word;
+use super::is_word_char;
 use super::loan::ScriptResult;
 use crate::value::EntityId;
 
@@ -67,7 +67,7 @@ impl Operator {
 
     /// Compares operands of the common types directly, since handing them on to Rhai takes several times as long.
     /// `None` for any other types.
-    fn quick(self, a: &Dynamic, b: &Dynamic) -> Option<bool> {
+    fn compare_directly(self, a: &Dynamic, b: &Dynamic) -> Option<bool> {
         if let (Ok(a), Ok(b)) = (a.as_int(), b.as_int()) {
             return Some(self.holds(&a, &b));
         }
@@ -81,6 +81,7 @@ impl Operator {
             return Some(self.holds(&a, &b));
         }
         match self {
+            // `()` equals only itself.
             Self::Equal | Self::Unequal if a.is_unit() || b.is_unit() => Some(self.holds(&a.is_unit(), &b.is_unit())),
             Self::Equal | Self::Unequal => Some(self.holds(&*a.read_lock::<EntityId>()?, &*b.read_lock::<EntityId>()?)),
             _ => None,
@@ -88,7 +89,7 @@ impl Operator {
     }
 
     fn apply(self, at: &NativeCallContext, operands: &mut [&mut Dynamic]) -> ScriptResult<Dynamic> {
-        match self.quick(operands[0], operands[1]) {
+        match self.compare_directly(operands[0], operands[1]) {
             Some(holds) => Ok(holds.into()),
             None => at.call_native_fn_raw(self.symbol(), false, operands),
         }
@@ -158,12 +159,12 @@ const SWITCH_VALUE: &str = "value_to_switch_on";
 
 /// Replaces each word `switch` in a script with `SWITCH_AS_TWO_TOKENS`. All source must pass through this to be
 /// compiled.
-pub fn spell_for_engine(source: &str) -> String {
+pub fn rewrite_switches(source: &str) -> String {
     let respell = |piece: &str| match piece.strip_prefix("switch") {
-        Some(rest) if !rest.starts_with(is_in_a_word) => [SWITCH_AS_TWO_TOKENS, rest].concat(),
+        Some(rest) if !rest.starts_with(is_word_char) => [SWITCH_AS_TWO_TOKENS, rest].concat(),
         _ => piece.to_owned(),
     };
-    source.split_inclusive(|c| !is_in_a_word(c)).map(respell).collect()
+    source.split_inclusive(|c| !is_word_char(c)).map(respell).collect()
 }
 
 /// The tokenizer's hook. It swaps comparisons for our operators, turns the two private-use characters into their
@@ -180,7 +181,7 @@ fn translate(token: Token) -> Token {
             }
             _ => token,
         },
-        _ => match Operator::ALL.into_iter().find(|(own, _)| *own == token) {
+        _ => match Operator::ALL.into_iter().find(|(original, _)| *original == token) {
             Some((_, operator)) => Token::Custom(Box::new(operator.name().into())),
             None => token,
         },

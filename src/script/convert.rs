@@ -1,8 +1,10 @@
-//! Converts between `Value`, in which state is kept, and Rhai's `Dynamic`, which scripts work with. The getters and
-//! setters use it on every read and write, and `script_state` prepares the state that a scene gives a scripted kind.
+//! Converts between `Value`, in which entities' state is kept, and Rhai's `Dynamic`, which scripts work with. The
+//! getters and setters use it on every read and write, and `script_state` prepares the state that a scene gives a
+//! scripted *kind* (a type of entity).
 //!
-//! A `Value` is a tree of named fields that keeps serde's forms, such as tuples, variants and `Some`. Scripts see only
-//! numbers, strings, arrays and maps, so a write must not lose what the old value had beyond those.
+//! A `Value` is a tree that keeps serde's forms, such as tuples, variants and `Some`. Scripts see only numbers,
+//! strings, arrays and maps, so a write takes the rest from the old value: `[1, 2]` written over `Some((0, 0))` is
+//! stored as `Some((1, 2))`. `Variant` and `Named` hold a name and its data, and `Big` is an integer above `i64::MAX`.
 
 use std::cell::RefCell;
 
@@ -66,6 +68,7 @@ pub fn to_dynamic(value: &Value) -> Dynamic {
         }
         Value::Named(named) => {
             let mut dynamic = to_dynamic(&named.1);
+            // The low bit is set because the tag 0 means that there is no name.
             dynamic.set_tag((hash_text(&named.0) | 1) as _);
             NAMES.with_borrow_mut(|names| names.insert(dynamic.tag().into(), named.0.clone()));
             dynamic
@@ -84,21 +87,22 @@ pub fn to_dynamic(value: &Value) -> Dynamic {
 pub fn to_value(dynamic: &Dynamic, old: Option<&Value>, depth: usize) -> Result<Value> {
     match (float(dynamic), old) {
         (Some(n), Some(Value::Float(_)) | None) => Ok(Value::Float(n)),
-        _ => nested(dynamic, old, depth),
+        _ => convert_nested(dynamic, old, depth),
     }
 }
 
 /// The general, recursive case of `to_value`.
-fn nested(dynamic: &Dynamic, old: Option<&Value>, depth: usize) -> Result<Value> {
+fn convert_nested(dynamic: &Dynamic, old: Option<&Value>, depth: usize) -> Result<Value> {
     if depth > STATE_NESTING {
         return Err(Error::game(format!("state nests deeper than the limit of {STATE_NESTING}")));
     }
+    // If the script has written back what it saw, keep the old value, whose type may be more exact.
     let or_old =
         |new: Value, looks_alike: &dyn Fn(&Value) -> bool| old.filter(|old| looks_alike(old)).cloned().unwrap_or(new);
     let value = if dynamic.is_unit() {
         or_old(Value::None, &|old| matches!(old.bare(), Value::Unit | Value::None))
     } else if let Some(Value::Some(inner)) = old {
-        Value::Some(nested(dynamic, Some(inner), depth)?.into())
+        Value::Some(convert_nested(dynamic, Some(inner), depth)?.into())
     } else if let Some(n) = float(dynamic) {
         or_old(Value::Float(n), &|old| is_rounded_to(old, n))
     } else if let Ok(n) = dynamic.as_int() {
@@ -112,9 +116,9 @@ fn nested(dynamic: &Dynamic, old: Option<&Value>, depth: usize) -> Result<Value>
     } else if let Ok(c) = dynamic.as_char() {
         Value::Str(c.to_string().into())
     } else if let Some(array) = dynamic.read_lock::<Array>() {
-        items(&array, old.map(Value::bare), depth)?
+        convert_array(&array, old.map(Value::bare), depth)?
     } else if let Some(map) = dynamic.read_lock::<Map>() {
-        fields(&map, old.map(Value::bare), depth)?
+        convert_map(&map, old.map(Value::bare), depth)?
     } else {
         return Err(Error::game(format!(
             "state cannot hold a `{}`: only numbers, booleans, strings, arrays, maps, handles and `()`",
@@ -134,26 +138,26 @@ fn is_rounded_to(old: &Value, n: f64) -> bool {
 }
 
 /// Converts an array. It stays a tuple if `old` was one.
-fn items(array: &Array, old: Option<&Value>, depth: usize) -> Result<Value> {
+fn convert_array(array: &Array, old: Option<&Value>, depth: usize) -> Result<Value> {
     let before = if let Some(Value::List(items) | Value::Tuple(items)) = old { &items[..] } else { &[] };
     let item = |(index, item): (usize, &Dynamic)| {
         // A script sees a large `u64` as a rounded float. Find the original even if it has moved within the list, so
         // that it keeps its exact digits.
         let huge = float(item).filter(|n| *n >= i64::MAX as f64);
         let moved = huge.and_then(|n| before.get(index).into_iter().chain(before).find(|old| is_rounded_to(old, n)));
-        nested(item, moved.or(before.get(index)), depth + 1)
+        convert_nested(item, moved.or(before.get(index)), depth + 1)
     };
     let items = array.iter().enumerate().map(item).collect::<Result<_>>()?;
     Ok(if let Some(Value::Tuple(_)) = old { Value::Tuple(items) } else { Value::List(items) })
 }
 
 /// Converts a map. It keeps the form of `old` (variant, map or struct) and the order of its fields; new fields go last.
-fn fields(map: &Map, old: Option<&Value>, depth: usize) -> Result<Value> {
+fn convert_map(map: &Map, old: Option<&Value>, depth: usize) -> Result<Value> {
     if let Some(Value::Variant(variant)) = old
         && let Some(part) = map.get(variant.0.as_str()).filter(|_| map.len() == 1)
     {
         let old = variant.1.data();
-        let new = nested(part, Some(old), depth + 1)?;
+        let new = convert_nested(part, Some(old), depth + 1)?;
         // `data` looks inside a tuple of one, which must then be put back.
         let is_wrapped = !std::ptr::eq(old, &raw const variant.1);
         return Ok(Value::variant(variant.0.clone(), if is_wrapped { Value::Tuple(vec![new]) } else { new }));
@@ -162,16 +166,17 @@ fn fields(map: &Map, old: Option<&Value>, depth: usize) -> Result<Value> {
     let mut parts = Vec::with_capacity(map.len());
     for (name, old) in old.children() {
         if let Some(part) = map.get(name.as_str()) {
-            parts.push((name, nested(part, Some(old), depth + 1)?));
+            parts.push((name, convert_nested(part, Some(old), depth + 1)?));
         }
     }
     if parts.len() < map.len() {
         let known: FxHashSet<Name> = old.children().map(|(name, _)| name).collect();
         for (name, part) in map.iter().filter(|(name, _)| !known.contains(name.as_str())) {
-            parts.push((name.as_str().into(), nested(part, None, depth + 1)?));
+            parts.push((name.as_str().into(), convert_nested(part, None, depth + 1)?));
         }
     }
     let Value::Map(entries) = old else { return Ok(Value::Struct(parts)) };
+    // Scripts see every key as a string, so restore the keys that had another type.
     let keys: FxHashMap<Name, &Value> = entries.iter().map(|(key, _)| (key.label(), key)).collect();
     let entry = |(name, part): (Name, Value)| (keys.get(&name).map_or(Value::Str(name), |key| (*key).clone()), part);
     Ok(Value::Map(parts.into_iter().map(entry).collect()))

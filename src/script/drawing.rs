@@ -1,5 +1,8 @@
-//! The drawing functions that scripts can call, such as `circle` and `text`; `api` registers them. In `draw` they make
-//! the game's picture. Anywhere else they add debug shapes for that frame.
+//! The drawing functions that a game's Rhai scripts can call, such as `circle` and `text`; `api` registers them. In a
+//! script's `draw` function they make the game's picture. Anywhere else they add debug shapes for that frame.
+//!
+//! Numbers are taken as `Dynamic` (here `D`), so that a script may pass integers or floats. Images and the camera have
+//! no colour, and pass `draw` a placeholder.
 
 use rhai::{Dynamic as D, Engine};
 
@@ -9,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::sim::{Canvas, Color, Image};
 use crate::words;
 
-const NAMED: [(&str, Color); 11] = [
+const NAMED_COLORS: [(&str, Color); 11] = [
     ("red", Color::RED),
     ("orange", Color::ORANGE),
     ("yellow", Color::YELLOW),
@@ -28,13 +31,13 @@ fn color(text: &str) -> Result<Color> {
     if let Some(digits) = text.strip_prefix('#') {
         // `from_str_radix` would also take a leading `+`.
         let is_hex = matches!(digits.len(), 6 | 8) && digits.bytes().all(|byte| byte.is_ascii_hexdigit());
-        let whole = u32::from_str_radix(digits, 16).ok().filter(|_| is_hex);
-        let whole = whole.ok_or_else(|| Error::game(format!("the colour `{text}` is not `#rrggbb` or `#rrggbbaa`")))?;
-        let [r, g, b, a] = if digits.len() == 6 { whole << 8 | 0xff } else { whole }.to_be_bytes();
+        let bits = u32::from_str_radix(digits, 16).ok().filter(|_| is_hex);
+        let bits = bits.ok_or_else(|| Error::game(format!("the colour `{text}` is not `#rrggbb` or `#rrggbbaa`")))?;
+        let [r, g, b, a] = if digits.len() == 6 { bits << 8 | 0xff } else { bits }.to_be_bytes();
         return Ok(Color { r, g, b, a });
     }
-    let named = NAMED.iter().find(|(name, _)| name.eq_ignore_ascii_case(text)).map(|(_, color)| *color);
-    named.ok_or_else(|| Error::game(words::unknown("colour", text, NAMED.map(|(name, _)| name))))
+    let named = NAMED_COLORS.iter().find(|(name, _)| name.eq_ignore_ascii_case(text)).map(|(_, color)| *color);
+    named.ok_or_else(|| Error::game(words::unknown("colour", text, NAMED_COLORS.map(|(name, _)| name))))
 }
 
 /// Converts the arguments to numbers and a colour, and passes them to `shape`. They are checked even when drawing is
@@ -49,6 +52,7 @@ fn draw<const N: usize>(
         for (slot, argument) in numbers.iter_mut().zip(arguments) {
             *slot = number(&argument)? as f32;
         }
+        // During a script's `draw`, this canvas is the picture itself.
         shape(cx.debug(), numbers, color(tint)?);
         Ok(())
     })

@@ -1,5 +1,9 @@
-//! Compiles and evaluates expressions: short pieces of Rhai, such as a scene's rules, that read a world between frames
-//! and change nothing. An expression is wrapped in a function and run like a script.
+//! Compiles and evaluates expressions: short pieces of Rhai that read a world between frames and change nothing. The
+//! editor evaluates those that a user types, and `check` evaluates a scene's *rules*, such as `player.hp >= 0`, which
+//! must hold after every frame.
+//!
+//! An expression is wrapped in a function and run like a script, with the *helpers* (the Rhai code that all of a
+//! scene's scripts share). Its *subject* is the entity that it is evaluated for, whose fields it can name directly.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -7,9 +11,9 @@ use std::rc::Rc;
 use rhai::Dynamic;
 use rustc_hash::FxHashMap;
 
-use super::runtime::{self, CompiledSource};
+use super::runtime::{self, CombinedSource};
 use super::shorthand::{self, SUBJECT};
-use super::{access, messages, plain_spaces};
+use super::{access, messages, with_ascii_spaces};
 use crate::error::{Error, Result};
 use crate::sim::{World, guarded};
 use crate::subject::RuleResult;
@@ -20,7 +24,7 @@ const FUNCTION: &str = "the_expression";
 
 /// A compiled expression, such as `player.x > 0`.
 pub struct Expression {
-    code: CompiledSource,
+    code: CombinedSource,
     /// In `Patrol*.x > 0`, this is `Patrol`: a kind, or the name that several copies share. The expression is then
     /// evaluated once for each such entity, which are called its members.
     each: Option<Name>,
@@ -34,26 +38,26 @@ impl Expression {
     pub fn compile(text: &str, helpers: &str) -> Result<Rc<Self>> {
         /// Each text that is typed in the editor adds one, so the cache is emptied now and then.
         const MOST_KEPT: usize = 256;
-        COMPILED.with_borrow_mut(|known| {
-            if known.len() > MOST_KEPT {
-                known.clear();
+        COMPILED.with_borrow_mut(|cache| {
+            if cache.len() > MOST_KEPT {
+                cache.clear();
             }
             let key = mix(hash_text(text), hash_text(helpers));
-            known.entry(key).or_insert_with(|| Self::new(text, helpers).map(Rc::new)).clone()
+            cache.entry(key).or_insert_with(|| Self::new(text, helpers).map(Rc::new)).clone()
         })
     }
 
     fn new(text: &str, helpers: &str) -> Result<Self> {
         // `expand` parses the text by itself, so a stray `}` cannot close the function that is put around it.
-        let expanded = shorthand::expand(&plain_spaces(text))?;
-        let code = CompiledSource::new(&format!("fn {FUNCTION}() {{ {}\n}}", expanded.text), helpers);
+        let expanded = shorthand::expand(&with_ascii_spaces(text))?;
+        let code = CombinedSource::new(&format!("fn {FUNCTION}() {{ {}\n}}", expanded.text), helpers);
         runtime::prepare(&code).map_err(|error| Error::input(messages::failure(&error).0))?;
         Ok(Self { code, each: expanded.each })
     }
 
     /// The living entities that its `Patrol*` stands for. `None` if it has no such pattern.
     pub fn members(&self, world: &World) -> Option<Vec<EntityId>> {
-        self.each.as_ref().map(|stem| world.members(stem))
+        self.each.as_ref().map(|group| world.members(group))
     }
 
     /// Evaluates it for `subject`, and also returns the fields that it read and the kinds that it listed.
@@ -76,10 +80,10 @@ impl Expression {
     pub fn rule_result(&self, world: &mut World) -> (RuleResult, u64) {
         // The default id refers to no entity, so an expression without members is evaluated once, with no subject.
         let subjects = self.members(world).unwrap_or_else(|| vec![EntityId::default()]);
-        let mut count = 0;
+        let mut reads = 0;
         for &subject in &subjects {
             let (outcome, (parts, kinds)) = self.run(world, subject);
-            count += parts.len() as u64;
+            reads += parts.len() as u64;
             let rule_result = match outcome.as_ref().map(|value| value.as_bool().map_err(|_| value)) {
                 Ok(Ok(true)) => continue,
                 Ok(Ok(false)) => {
@@ -92,9 +96,9 @@ impl Expression {
                 Ok(Err(value)) => RuleResult::Unknown(format!("it gives `{value:?}`, which is neither true nor false")),
                 Err(error) => RuleResult::Unknown(error.message().into()),
             };
-            return (rule_result, count);
+            return (rule_result, reads);
         }
         let unmatched = self.each.as_ref().filter(|_| subjects.is_empty());
-        (unmatched.map_or(RuleResult::Holds, |stem| RuleResult::Unknown(format!("no `{stem}*` is alive"))), count)
+        (unmatched.map_or(RuleResult::Holds, |group| RuleResult::Unknown(format!("no `{group}*` is alive"))), reads)
     }
 }

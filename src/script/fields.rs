@@ -1,6 +1,9 @@
-//! The getters, setters and methods that let a script use a handle (an `EntityId`, such as `this`) as a map of that
-//! entity's fields. Arrays and maps inside a field are reached through a `FieldRef`, without being copied. The
-//! functions are registered with Rhai here, and `access` does the reading and writing.
+//! The getters, setters and methods that let a Rhai script use a handle (an `EntityId`, such as `this`) as a map of
+//! that entity's fields, as in `this.hp -= 1` or `other.items.push(key)`. The state stays in the world, where each
+//! access can be traced. The functions are registered with Rhai here, and `access` does the reading and writing.
+//!
+//! A `Part` is the address of a field or of something inside one, and a `FieldRef` stands for an array or a map there,
+//! without a copy. A `Usage` says what the script does next with what it reads. `At` is Rhai's call context.
 
 use std::any::TypeId;
 
@@ -16,7 +19,7 @@ use crate::sim::{Assignment, Part};
 use crate::value::{EntityId, Name, Value};
 
 /// Searching this many of a map's keys takes about as long as one Rhai operation.
-const KEYS_AN_OPERATION: usize = 32;
+const KEYS_PER_OPERATION: usize = 32;
 
 /// One step into a map or an array.
 #[derive(Clone, Copy)]
@@ -31,8 +34,8 @@ impl FieldKey<'_> {
     fn find(self, holder: &Value) -> Result<Option<usize>> {
         match (self, holder.bare()) {
             (Self::Name(name), Value::Struct(fields)) => {
-                let _ = access::spend(fields.len() / KEYS_AN_OPERATION);
-                Ok(fields.iter().position(|(own, _)| own == name))
+                let _ = access::spend(fields.len() / KEYS_PER_OPERATION);
+                Ok(fields.iter().position(|(key, _)| key == name))
             }
             (Self::Index(index), Value::List(items) | Value::Tuple(items)) => {
                 let from_start = if index < 0 { index + items.len() as i64 } else { index };
@@ -50,7 +53,7 @@ impl FieldKey<'_> {
 /// Reads a top-level field, trying first the fast path for a float of the running entity.
 #[inline]
 fn get_field(id: EntityId, field: &str, usage: Usage, position: Position) -> ScriptResult<Dynamic> {
-    if usage.end != End::OwnMethod
+    if usage.end != End::ScriptMethod
         && let Some(number) = access::own_float(id, field, false, |value| to_dynamic(value))
     {
         return Ok(number);
@@ -128,7 +131,7 @@ fn check_room(holder: Option<&Value>) -> Result<()> {
     if is_full { Err(Error::game(format!("this would pass the limit of {} items", limit::ITEMS))) } else { Ok(()) }
 }
 
-/// Gives handles a getter and a setter for one field name.
+/// Registers a getter and a setter for one field name, on handles and on the maps inside a state.
 pub fn register_field(engine: &mut Engine, field: &str) {
     let id = |handle: &Dynamic| handle.read_lock::<EntityId>().map(|id| *id).unwrap_or_default();
     let handle = TypeId::of::<EntityId>();
@@ -137,20 +140,20 @@ pub fn register_field(engine: &mut Engine, field: &str) {
     let getter = format!("get${field}");
     let setter = format!("set${field}");
     let name = Name::from(field);
-    let own = name.clone();
+    let field_name = name.clone();
     engine.register_raw_fn(&getter, [handle], move |at, arguments| {
-        get_field(id(arguments[0]), &own, access::usage(at.call_position(), false), at.call_position())
+        get_field(id(arguments[0]), &field_name, access::usage(at.call_position(), false), at.call_position())
     });
     // A setter for any type is found only after a search, so floats get one of their own.
     for value_type in [TypeId::of::<f64>(), any] {
-        let own = name.clone();
+        let field_name = name.clone();
         engine.register_raw_fn(&setter, [handle, value_type], move |at, arguments| {
-            set_field(id(arguments[0]), &own, arguments[1], at.call_position())
+            set_field(id(arguments[0]), &field_name, arguments[1], at.call_position())
         });
     }
-    let own = name.clone();
+    let field_name = name.clone();
     engine.register_fn(&getter, move |at: At, field_ref: &mut FieldRef| {
-        get_inner(field_ref, FieldKey::Name(&own), at.call_position())
+        get_inner(field_ref, FieldKey::Name(&field_name), at.call_position())
     });
     engine.register_raw_fn(&setter, [TypeId::of::<FieldRef>(), any], move |at, arguments| {
         let field_ref = arguments[0].read_lock::<FieldRef>();
@@ -208,8 +211,8 @@ fn list_methods(engine: &mut Engine) {
         })
         .register_fn("pop", |at: At, field_ref: &mut FieldRef| -> ScriptResult<Dynamic> {
             let Some(last) = len(&at, field_ref)?.checked_sub(1) else { return Ok(Dynamic::UNIT) };
-            let alone = FieldRef { usage: Usage::default(), ..field_ref.clone() };
-            let item = get_inner(&alone, FieldKey::Index(last as i64), at.call_position())?;
+            let to_copy = FieldRef { usage: Usage::default(), ..field_ref.clone() };
+            let item = get_inner(&to_copy, FieldKey::Index(last as i64), at.call_position())?;
             access::assign(&field_ref.part.child(last), at.call_position(), |_| Ok(Assignment::Remove)).map(|()| item)
         });
 }
@@ -278,6 +281,7 @@ fn are_equal(at: &At, a: &Dynamic, b: &Dynamic) -> ScriptResult<bool> {
     let all_equal = |pairs: &mut dyn Iterator<Item = (&Dynamic, &Dynamic)>| {
         for (a, b) in pairs {
             let is_equal = match at.call_native_fn_raw("==", true, &mut [&mut a.clone(), &mut b.clone()]) {
+                // Rhai has no `==` for most pairs of different types.
                 Err(_) if a.type_id() != b.type_id() => false,
                 result => result?.as_bool().unwrap_or(false),
             };
@@ -299,7 +303,7 @@ fn are_equal(at: &At, a: &Dynamic, b: &Dynamic) -> ScriptResult<bool> {
     }
 }
 
-/// Registers `variant`, which gives the name that a value was written with, and an `==` and `!=` that heed such names.
+/// Registers `variant`, which gives the name that a value was written with, and `==` and `!=` that compare such names.
 fn names(engine: &mut Engine) {
     engine.register_fn("variant", |value: Dynamic| -> ImmutableString {
         name_of(&value).map_or_else(|| value.into_immutable_string().unwrap_or_default(), |name| name.as_str().into())

@@ -28,7 +28,8 @@ impl Drop for Loan<'_> {
     }
 }
 
-/// Runs `work` on the lent world, for a function that a script has called.
+/// Runs `work` on the lent world, for a function that a script has called. A `Cx` is the running entity's or task's
+/// access to the world, the same that Rust game code gets.
 #[inline]
 pub fn with_cx<T>(work: impl FnOnce(&mut Cx) -> crate::error::Result<T>) -> ScriptResult<T> {
     WORLD.with_borrow_mut(|world| work(&mut world.cx())).map_err(|error| error.message().into())
@@ -40,8 +41,9 @@ pub fn with_world<T>(work: impl FnOnce(&World) -> T) -> T {
     WORLD.with_borrow(work)
 }
 
-/// Like `with_cx`, for a function that changes the game and so may not be called from `draw`. Its spawns and kills are
-/// applied at once. `action` completes the error "`draw` cannot …".
+/// Like `with_cx`, for a function that changes the game. Its spawns and kills are applied at once. It is an error
+/// outside a frame, and in `draw`, which runs only when the game is shown. `action` completes the message "`draw`
+/// cannot …".
 pub fn changing<T>(action: &str, work: impl FnOnce(&mut Cx) -> crate::error::Result<T>) -> ScriptResult<T> {
     with_cx(|cx| {
         cx.check_may_change(action)?;

@@ -1,5 +1,5 @@
-//! Rewords Rhai's errors so that they tell a script's author what to do. Scripts and expressions both report through
-//! it.
+//! Rewords the errors of the Rhai scripting language so that they tell a script's author what to do. For example,
+//! "Variable not found: x" becomes advice to write `this.x`. Scripts and expressions both report through it.
 
 use rhai::{EvalAltResult, ParseErrorType, Position};
 
@@ -39,6 +39,7 @@ pub fn failure(error: &EvalAltResult) -> (String, Position) {
             limit::ITEMS,
             limit::STRING_BYTES
         ),
+        // Rhai gives this case only as text, whose first quoted word is the field.
         EvalAltResult::ErrorDotExpr(text, _) if text.contains("'()'") => format!(
             "`()` has no field `{}`; `get` found nothing alive by that name, or a field holds `None`",
             text.split('\'').nth(1).unwrap_or_default()
@@ -51,6 +52,7 @@ pub fn failure(error: &EvalAltResult) -> (String, Position) {
         }
         EvalAltResult::ErrorParsing(error, _) => syntax(error),
         other => {
+            // Rhai appends the position to its text, but the caller shows that separately.
             let text = other.to_string();
             text.strip_suffix(&format!(" ({})", other.position())).unwrap_or(&text).to_owned()
         }

@@ -1,5 +1,6 @@
-//! Entity and task kinds that are written in the Rhai scripting language. `scene` compiles them here, and the loop in
-//! `sim` calls them through its `Script` trait, like any other kind.
+//! Lets a scene define *kinds* (types of entity or task) in the Rhai scripting language, so that their code can be
+//! changed without rebuilding the game. `scene` compiles them here, and the loop in `sim` calls their *hooks*, such as
+//! `update` and `draw`, through its `Script` trait.
 //!
 //! A script's state stays in the world as a `Value`, and `this` is only a handle to it (an `EntityId`). So a world is
 //! `Send` and free of Rhai types, and every read and write of a field can be traced.
@@ -24,7 +25,7 @@ mod usage;
 
 use std::sync::Arc;
 
-use rhai::{AST, Dynamic, EvalAltResult};
+use rhai::{AST, Dynamic, EvalAltResult, ParseError};
 
 pub use expression::Expression;
 pub use text::Text;
@@ -40,7 +41,7 @@ struct RhaiKind {
     text: Text,
     /// The scene's shared Rhai code, which is appended to every script.
     helpers: Text,
-    code: runtime::CompiledSource,
+    code: runtime::CombinedSource,
     /// Which of the functions that the loop calls (`update`, `draw` and so on) the script defines.
     hooks: outline::Hooks,
     /// What the script's `defaults()` returned. It fills in the fields that a state leaves out.
@@ -54,9 +55,9 @@ pub fn check_helpers(helpers: &Text) -> Result<()> {
 
 /// Parses one piece of Rhai with nothing appended, and refuses statements that stand outside any function.
 fn parse_alone(text: &Text) -> Result<AST> {
-    let tree = runtime::parse(&plain_spaces(&text.source)).map_err(|error| {
-        let place = text.place(error.1.line().unwrap_or(1), error.1.position().unwrap_or(1));
-        Error::input(messages::syntax(&error.0)).at(place)
+    let tree = runtime::parse(&with_ascii_spaces(&text.source)).map_err(|ParseError(cause, position)| {
+        let place = text.place(position.line().unwrap_or(1), position.position().unwrap_or(1));
+        Error::input(messages::syntax(&cause)).at(place)
     })?;
     outline::check_statements(text, &tree).map(|()| tree)
 }
@@ -68,15 +69,16 @@ pub fn compile(kind: &str, text: Text, helpers: &Text) -> Result<Arc<dyn Script>
 }
 
 /// Whether `c` can be part of a name in a script.
-fn is_in_a_word(c: char) -> bool {
+fn is_word_char(c: char) -> bool {
     c.is_alphanumeric() || c == '_'
 }
 
 /// Replaces non-ASCII spaces, which code pasted from a web page may have and Rhai refuses. Those in strings are kept.
-fn plain_spaces(source: &str) -> String {
+fn with_ascii_spaces(source: &str) -> String {
     let mut quoted = false;
     let mut escaped = false;
     let plain = |c: char| {
+        // An unescaped quote opens or closes a string, and a line break always closes one.
         quoted = (quoted != (matches!(c, '"' | '`') && !escaped)) && c != '\n';
         escaped = c == '\\' && !escaped;
         if !quoted && !c.is_ascii() && c.is_whitespace() { ' ' } else { c }
@@ -88,7 +90,7 @@ impl RhaiKind {
     /// Compiles the script with the helpers, and runs its `defaults()` if it has one. `tree` is the script parsed
     /// alone.
     fn new(text: Text, helpers: Text, tree: &AST) -> Result<Self> {
-        let code = runtime::CompiledSource::new(&text.source, &helpers.source);
+        let code = runtime::CombinedSource::new(&text.source, &helpers.source);
         let hooks = outline::hooks(&text, tree, &code.whole)?;
         let mut kind = Self { text, helpers, code, hooks, defaults: Value::Struct(Vec::new()) };
         runtime::prepare(&kind.code).map_err(|error| kind.explain(&error).with_kind(crate::ErrorKind::Input))?;
@@ -104,8 +106,8 @@ impl RhaiKind {
 
     /// Maps a line and column of the combined source back to the script or the helpers in the scene file.
     fn place_at(&self, line: usize, column: usize) -> Place {
-        let own_lines = self.code.own_lines;
-        if line <= own_lines { self.text.place(line, column) } else { self.helpers.place(line - own_lines, column) }
+        let last = self.code.script_lines;
+        if line <= last { self.text.place(line, column) } else { self.helpers.place(line - last, column) }
     }
 
     fn invoke(&self, world: &mut World, function: &str, dt: Option<f64>) -> Result<Dynamic> {
@@ -132,8 +134,9 @@ impl Script for RhaiKind {
     }
 
     fn call(&self, world: &mut World, hook: Hook, dt: f64) -> Result<Flow> {
-        let result = self.invoke(world, hook.name(), (self.hooks[hook as usize] == Some(true)).then_some(dt))?;
-        Ok(result.try_cast().unwrap_or(Flow::Cont))
+        let takes_dt = self.hooks[hook as usize] == Some(true);
+        // A task may return a `Flow` to end or to sleep. Any other result means that it continues.
+        Ok(self.invoke(world, hook.name(), takes_dt.then_some(dt))?.try_cast().unwrap_or(Flow::Cont))
     }
 
     fn state(&self, given: &Value) -> Result<Value, Mismatch> {

@@ -4,7 +4,7 @@
 
 use rhai::{AST, ASTFlags, Stmt};
 
-use super::is_in_a_word;
+use super::is_word_char;
 use super::text::Text;
 use crate::error::{Error, Result};
 use crate::subject::Hook;
@@ -31,16 +31,19 @@ pub fn check_statements(text: &Text, tree: &AST) -> Result<()> {
 /// all the code that could call the script's functions; a function that is called there is not a misspelt hook.
 pub fn hooks(text: &Text, tree: &AST, callers: &str) -> Result<Hooks> {
     let takes_dt = |hook: Hook| !matches!(hook, Hook::Draw | Hook::Destroy);
+    // Rhai allows overloads, so take the one with the most parameters that the hook can be called with.
     let hooks = Hook::ALL.map(|hook| {
-        let forms = tree.iter_functions().filter(|function| function.name == hook.name());
-        forms.map(|function| function.params.len()).filter(|count| *count <= usize::from(takes_dt(hook))).max()
+        let overloads = tree.iter_functions().filter(|function| function.name == hook.name());
+        overloads.map(|function| function.params.len()).filter(|count| *count <= usize::from(takes_dt(hook))).max()
     });
+    // The one mention is the function's definition.
+    let is_never_called = |name| callers.split(|c| !is_word_char(c)).filter(|word| *word == name).count() == 1;
     // An ordinary function may have a hook's name or a similar one. That is a mistake only if the hook is missing.
     for hook in Hook::ALL.into_iter().filter(|hook| hooks[*hook as usize].is_none()) {
         for name in tree.iter_functions().map(|function| function.name) {
             let fault = if name == hook.name() {
                 format!("`{name}` takes {}", if takes_dt(hook) { "only `dt`" } else { "no parameters" })
-            } else if resembles(name, hook) && mentions(callers, name) == 1 {
+            } else if resembles(name, hook) && is_never_called(name) {
                 format!("`{name}` is never called; did you mean `{}`?", hook.name())
             } else {
                 continue;
@@ -52,16 +55,11 @@ pub fn hooks(text: &Text, tree: &AST, callers: &str) -> Result<Hooks> {
     Ok(hooks.map(|count| count.map(|count| count > 0)))
 }
 
-/// Whether `name` is the hook as another engine spells it, or with a slip of one letter.
+/// Whether `name` is the hook as another engine spells it, such as `onUpdate`, or with a typo of one letter.
 fn resembles(name: &str, hook: Hook) -> bool {
     let letters = |name: &str| name.replace('_', "").to_lowercase();
     let (name, hook) = (letters(name), letters(hook.name()));
     // Short names get no allowance for typos: one letter away from `run` or `draw` is another word.
-    let slips = usize::from(hook.len() > 4);
-    strsim::osa_distance(name.strip_prefix("on").unwrap_or(&name), &hook) <= slips
-}
-
-/// How many times `name` occurs in `code` as a whole word.
-fn mentions(code: &str, name: &str) -> usize {
-    code.split(|c| !is_in_a_word(c)).filter(|word| *word == name).count()
+    let allowed_typos = usize::from(hook.len() > 4);
+    strsim::osa_distance(name.strip_prefix("on").unwrap_or(&name), &hook) <= allowed_typos
 }

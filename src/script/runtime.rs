@@ -1,6 +1,6 @@
-//! Compiles and calls scripts and expressions on the current thread's Rhai engine. Rhai's engine and syntax trees are
-//! not `Send`, so each thread compiles a script the first time that it needs it. Neither holds game state between
-//! calls.
+//! Compiles and calls a game's Rhai scripts and expressions on the current thread's engine. Replays run on many
+//! threads, but Rhai's engine and syntax trees are not `Send`, so each thread compiles a script the first time that it
+//! needs it. Neither holds game state between calls. The *helpers* are Rhai code that all of a scene's scripts share.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -15,7 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::loan::{Loan, ScriptResult};
 use super::usage::Usages;
-use super::{access, api, comparing, fields, plain_spaces};
+use super::{access, api, comparing, fields, with_ascii_spaces};
 use crate::limits::{self, script as limit};
 use crate::sim::World;
 use crate::value::{EntityId, Name, hash_text};
@@ -24,18 +24,18 @@ use crate::value::{EntityId, Name, hash_text};
 type Constants = Shared<Locked<BTreeMap<ImmutableString, Dynamic>>>;
 
 /// The text that is given to the compiler: a script followed by the scene's shared helpers.
-pub struct CompiledSource {
+pub struct CombinedSource {
     pub whole: String,
     /// The hash of `whole`, under which each thread caches the compiled script.
     pub key: u64,
     /// How many lines at the start of `whole` are the script's. The rest are the helpers'.
-    pub own_lines: usize,
+    pub script_lines: usize,
 }
 
-impl CompiledSource {
+impl CombinedSource {
     pub fn new(script: &str, helpers: &str) -> Self {
-        let whole = plain_spaces(&format!("{script}\n{helpers}"));
-        Self { key: hash_text(&whole), whole, own_lines: script.matches('\n').count() + 1 }
+        let whole = with_ascii_spaces(&format!("{script}\n{helpers}"));
+        Self { key: hash_text(&whole), whole, script_lines: script.matches('\n').count() + 1 }
     }
 }
 
@@ -80,18 +80,19 @@ impl Runtime {
     }
 
     fn compile(&self, source: &str) -> Result<AST, ParseError> {
-        self.engine.compile(comparing::spell_for_engine(source))
+        self.engine.compile(comparing::rewrite_switches(source))
     }
 
     /// Compiles and caches a script. Each field that it names gets a getter and a setter, which are much faster than
     /// the indexer. The script cannot reach a world meanwhile, so its constants come out the same on every thread.
-    fn compile_and_cache(&mut self, code: &CompiledSource) -> ScriptResult<()> {
+    fn compile_and_cache(&mut self, code: &CombinedSource) -> ScriptResult<()> {
         // Editing scripts leaves old versions here. No scene needs this many, so they can all be dropped.
         if self.scripts.len() > 2 * limits::KINDS {
             *self = Self::new(self.extra_setup);
         }
         let tree = self.compile(&code.whole)?;
         tree.walk(&mut |path: &[ASTNode]| {
+            // The third item of a `Property` is the field's name.
             if let Some(ASTNode::Expr(Expr::Property(property, _))) = path.last()
                 && self.fields.insert(property.2.as_str().into())
             {
@@ -99,7 +100,7 @@ impl Runtime {
             }
             true
         });
-        let constants = self.constants(&tree, code.own_lines)?;
+        let constants = self.constants(&tree, code.script_lines)?;
         let functions = tree.shared_lib().clone();
         let usages = Usages::of(&tree).into();
         self.scripts.insert(code.key, Compiled { functions, constants, usages, caches: Caches::new() });
@@ -107,7 +108,7 @@ impl Runtime {
     }
 
     /// Evaluates the top-level `const` declarations of the script and the helpers. `None` if there are none.
-    fn constants(&self, tree: &AST, own_lines: usize) -> ScriptResult<Option<Constants>> {
+    fn constants(&self, tree: &AST, script_lines: usize) -> ScriptResult<Option<Constants>> {
         let mut names = FxHashSet::default();
         for statement in tree.statements() {
             if let Stmt::Var(declaration, _, position) = statement
@@ -122,7 +123,7 @@ impl Runtime {
             self.engine.run_ast_with_scope(&mut scope, tree).map(|()| scope)
         };
         let mut helpers_first = tree.statements().to_vec();
-        helpers_first.sort_by_key(|statement| statement.position().line().is_some_and(|line| line <= own_lines));
+        helpers_first.sort_by_key(|statement| statement.position().line().is_some_and(|line| line <= script_lines));
         // The script's constants may use the helpers' or the other way round, so both orders are tried.
         let scope = run(tree).or_else(|_| run(&AST::new(helpers_first, tree.shared_lib().clone())))?;
         let values = scope.into_iter().map(|(name, value, _)| (name.into(), value));
@@ -135,7 +136,7 @@ pub fn parse(source: &str) -> Result<AST, ParseError> {
 }
 
 /// Compiles `code` on this thread now, so that its errors show when the scene loads and not at the first call.
-pub fn prepare(code: &CompiledSource) -> ScriptResult<()> {
+pub fn prepare(code: &CombinedSource) -> ScriptResult<()> {
     RUNTIME.with_borrow_mut(|runtime| {
         if runtime.scripts.contains_key(&code.key) { Ok(()) } else { runtime.compile_and_cache(code) }
     })
@@ -143,7 +144,7 @@ pub fn prepare(code: &CompiledSource) -> ScriptResult<()> {
 
 /// Calls a script's `function`, with `this` as a handle to the running entity or task. If the function assigns a map to
 /// `this`, that map becomes the whole state.
-pub fn call(world: &mut World, code: &CompiledSource, function: &str, dt: Option<f64>) -> ScriptResult<Dynamic> {
+pub fn call(world: &mut World, code: &CombinedSource, function: &str, dt: Option<f64>) -> ScriptResult<Dynamic> {
     let runtime = &RUNTIME;
     #[cfg(feature = "attach")]
     let runtime = if world.cx().is_stepping_lines() { &super::stepping::RUNTIME } else { runtime };
@@ -163,10 +164,12 @@ pub fn call(world: &mut World, code: &CompiledSource, function: &str, dt: Option
         let mut this = Dynamic::from(me);
         let _loan = Loan::new(world);
         access::begin_call(&script.usages);
+        // The two flags make it a method call, so that the first argument becomes a mutable `this`.
         let outcome = match dt {
             Some(dt) => context.call_fn_raw(function, true, true, &mut [&mut this, &mut Dynamic::from(dt)]),
             None => context.call_fn_raw(function, true, true, &mut [&mut this]),
         };
+        // Rhai reports a script's `exit()` as an error, but it is only an early return.
         let result = outcome
             .or_else(|error| if let EvalAltResult::Exit(value, _) = *error { Ok(value) } else { Err(error) })?
             .flatten();

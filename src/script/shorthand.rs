@@ -1,8 +1,9 @@
-//! Rewrites the shorthand that an expression may use into plain Rhai, before `expression` compiles it. The shorthand is
-//! bare field and entity names, generated names such as `waves#1#3`, `Patrol*` for every entity of a kind or every copy
-//! of an entity, and `this`.
+//! Rewrites the shorthand in an expression (a scene's rule, or what a user types in the editor) into plain Rhai, before
+//! `expression` compiles it. It lets people write `player.x > 0` for `get("player").x > 0`.
 //!
-//! The *subject* is the entity that an expression is evaluated for, if there is one.
+//! The *subject* is the entity that an expression is evaluated for, if there is one, and `this` refers to it. A bare
+//! name is a field of the subject, or else an entity. `waves#1#3` is an entity with a generated name. `Patrol*` makes
+//! each entity of that type, or each copy of that entity, the subject in turn.
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -10,7 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rhai::{ASTNode, Engine, Expr};
 
 use super::loan::with_cx;
-use super::{is_in_a_word, messages, runtime};
+use super::{is_word_char, messages, runtime};
 use crate::error::{Error, Result};
 use crate::value::{EntityId, Name};
 
@@ -28,9 +29,11 @@ pub struct Expanded {
 pub fn register(engine: &mut Engine) {
     let named = |name: &str| {
         with_cx(|cx| {
-            let task = Some(EntityId::of(name)).filter(|id| cx.has_field(*id, "").is_ok());
+            // `find` gives only living entities. One that has been killed can still be read until it is destroyed, and
+            // `has_field` fails only after that.
+            let dying = Some(EntityId::of(name)).filter(|id| cx.has_field(*id, "").is_ok());
             let what = if SUBJECT.get() == EntityId::default() { "living entity" } else { "field or living entity" };
-            cx.find(name).or(task).ok_or_else(|| Error::game(format!("no {what} is named `{name}`")))
+            cx.find(name).or(dying).ok_or_else(|| Error::game(format!("no {what} is named `{name}`")))
         })
     };
     engine.register_fn("expression_subject", || SUBJECT.get());
@@ -59,8 +62,8 @@ fn token_length(text: &str) -> usize {
             }
             text.len()
         }
-        Some((_, first)) if is_in_a_word(first) => {
-            text.find(|c: char| !is_in_a_word(c) && c != '#').unwrap_or(text.len())
+        Some((_, first)) if is_word_char(first) => {
+            text.find(|c: char| !is_word_char(c) && c != '#').unwrap_or(text.len())
         }
         other => other.map_or(0, |(_, letter)| letter.len_utf8()),
     }
@@ -99,22 +102,24 @@ fn expand_bare_names(text: &str) -> Result<String> {
     let mut uses = BTreeMap::new();
     tree.walk(&mut |path: &[ASTNode]| {
         if let Some(ASTNode::Expr(Expr::Variable(variable, _, at))) = path.last() {
-            if variable.0.is_some() {
-                declared.insert(variable.1.clone());
-            } else if variable.2.is_empty() {
-                uses.extend(at.line().zip(at.position()).map(|place| (place, variable.1.clone())));
+            let (index_in_scope, name, namespace, _) = &**variable;
+            if index_in_scope.is_some() {
+                declared.insert(name.clone());
+            } else if namespace.is_empty() {
+                uses.extend(at.line().zip(at.position()).map(|place| (place, name.clone())));
             }
         }
         true
     });
     let mut lines: Vec<String> = text.split('\n').map(str::to_owned).collect();
+    // Replace from the end, so that the earlier columns stay valid.
     for ((line, column), name) in uses.into_iter().rev().filter(|(_, name)| !declared.contains(name)) {
         if let Some(line) = lines.get_mut(line - 1)
             && let Some((at, _)) =
                 line.char_indices().nth(column - 1).filter(|(at, _)| line[*at..].starts_with(name.as_str()))
         {
-            let own = format!("expression_subject_has(\"{name}\") {{ expression_subject().{name} }}");
-            line.replace_range(at..at + name.len(), &format!("(if {own} else {{ expression_named(\"{name}\") }})"));
+            let branch = format!("expression_subject_has(\"{name}\") {{ expression_subject().{name} }}");
+            line.replace_range(at..at + name.len(), &format!("(if {branch} else {{ expression_named(\"{name}\") }})"));
         }
     }
     Ok(lines.join("\n"))

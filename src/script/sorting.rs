@@ -1,5 +1,6 @@
-//! The `sort`, `order` and `dedup` functions for scripts' arrays, which `api` registers in place of Rhai's own. Those
-//! silently leave an array unsorted if it holds NaN, or if the comparer fails or returns a float.
+//! The `sort`, `order` (a sorted copy) and `dedup` functions for arrays in a game's scripts, which `api` registers in
+//! place of Rhai's own. Those silently leave an array unsorted if it holds NaN, or if the comparer fails or returns a
+//! float.
 
 use std::cmp::Ordering;
 
@@ -12,9 +13,9 @@ use crate::guard::guarded;
 
 pub fn register(engine: &mut Engine) {
     // Marking a function as impure makes Rhai refuse to call it on a constant.
-    let changing = |name: &str| FuncRegistration::new(name).with_purity(false);
+    let mutating = |name: &str| FuncRegistration::new(name).with_purity(false);
     for name in ["sort", "sort_by"] {
-        changing(name).register_into_engine(engine, |at: NativeCallContext, array: &mut Array, comparer: FnPtr| {
+        mutating(name).register_into_engine(engine, |at: NativeCallContext, array: &mut Array, comparer: FnPtr| {
             sort(array, |a, b| order_by(&at, &comparer, a, b))
         });
     }
@@ -23,13 +24,13 @@ pub fn register(engine: &mut Engine) {
             sort(&mut array, |a, b| order_by(&at, &comparer, a, b)).map(|()| array)
         });
     }
-    for (ending, is_descending) in [("", false), ("_desc", true)] {
+    for (suffix, is_descending) in [("", false), ("_desc", true)] {
         let order =
             move |a: &Dynamic, b: &Dynamic| if is_descending { natural_order(b, a) } else { natural_order(a, b) };
-        changing(&format!("sort{ending}")).register_into_engine(engine, move |array: &mut Array| sort(array, order));
-        engine.register_fn(format!("order{ending}"), move |mut array: Array| sort(&mut array, order).map(|()| array));
+        mutating(&format!("sort{suffix}")).register_into_engine(engine, move |array: &mut Array| sort(array, order));
+        engine.register_fn(format!("order{suffix}"), move |mut array: Array| sort(&mut array, order).map(|()| array));
     }
-    changing("dedup").register_into_engine(engine, |at: NativeCallContext, array: &mut Array, comparer: FnPtr| {
+    mutating("dedup").register_into_engine(engine, |at: NativeCallContext, array: &mut Array, comparer: FnPtr| {
         dedup(&at, array, &comparer)
     });
 }
@@ -44,10 +45,10 @@ fn sort(array: &mut Array, order: impl Fn(&Dynamic, &Dynamic) -> ScriptResult<Or
         }),
         Err(_) => Ordering::Equal,
     };
-    // The standard library may panic if the answers contradict each other.
-    let ended = guarded(|| array.sort_by(compare));
+    // The standard library may panic if the comparer contradicts itself, and `guarded` catches that.
+    let sorted = guarded(|| array.sort_by(compare));
     outcome?;
-    ended.map_err(|error| format!("the array cannot be sorted with this comparer: {}", error.message()).into())
+    sorted.map_err(|error| format!("the array cannot be sorted with this comparer: {}", error.message()).into())
 }
 
 /// The order that is used when a script gives no comparer.

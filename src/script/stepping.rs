@@ -1,6 +1,7 @@
-//! Lets the debugger step through a script. A Rhai debugger callback reports each statement, with its local variables,
-//! to the world's probe (the observer of a running frame), which may stop the script there. `runtime::call` uses this
-//! file's engine only while the debugger asks for that.
+//! Lets the editor step through a Rhai script line by line. A Rhai debugger callback reports each statement, with its
+//! local variables, to `enter_statement`. When that returns false, the wanted line is reached and the script is
+//! aborted: each step is a replay that stops at another statement. `runtime::call` uses this file's engine only for
+//! such replays.
 
 use std::cell::RefCell;
 
@@ -20,6 +21,7 @@ fn locals(scope: &Scope) -> Vec<(Name, Value)> {
     let mut locals: Vec<(Name, Value)> = Vec::new();
     for (name, _, value) in scope.iter() {
         locals.retain(|(outer, _)| outer != name);
+        // A value that a state cannot hold, such as a closure, is shown as text.
         let value = to_value(&value, None, 0).unwrap_or_else(|_| Value::Written(format!("{value:?}").into()));
         locals.push((name.into(), value));
     }

@@ -8,7 +8,7 @@ use crate::value::Name;
 #[derive(Clone, Debug)]
 pub struct Text {
     pub source: Name,
-    /// The place of its first character.
+    /// The file, line and column of its first character.
     pub start: Place,
     /// Whether its lines are the file's lines. False if line breaks are written as escapes; every place is then
     /// `start`.
@@ -16,8 +16,9 @@ pub struct Text {
 }
 
 impl Text {
-    /// Makes text that is in no file, with `title` for a file name. Its lines and columns are counted as in the
-    /// editor's Script panel, which hides an opening line break and the indentation that all lines share.
+    /// Makes text that is in no file, such as a script just changed in the editor, with `title` for a file name. Its
+    /// lines and columns are counted as in the editor's Script panel, which hides an opening line break and the
+    /// indentation that all lines share.
     pub fn loose(title: &str, source: &str) -> Self {
         Self { source: source.into(), start: Place { file: title.into(), line: 1, column: 1 }, verbatim: true }
     }

@@ -28,7 +28,7 @@ pub enum End {
     /// Another of Rhai's methods. If it may have changed its object, Rhai assigns that back.
     Method,
     /// A function of the script. It may change its object, and Rhai assigns nothing back.
-    OwnMethod,
+    ScriptMethod,
 }
 
 /// The usage of each step in a script, keyed by its position and by whether it is an index in brackets.
@@ -37,17 +37,18 @@ pub struct Usages(FxHashMap<(Position, bool), Usage>);
 
 impl Usages {
     pub fn of(tree: &AST) -> Self {
-        let own: FxHashSet<&str> = tree.iter_functions().map(|function| function.name).chain(["call"]).collect();
+        // `call` runs a function pointer, which may be one of the script's functions.
+        let functions: FxHashSet<&str> = tree.iter_functions().map(|function| function.name).chain(["call"]).collect();
         let mut usages = FxHashMap::default();
         tree.walk(&mut |path: &[ASTNode]| {
             // Rhai stores a chain as a list linked through `rhs`. It is handled once, from its first link.
             let [.., parent, ASTNode::Expr(root @ (Expr::Dot(..) | Expr::Index(..)))] = path else { return true };
             let parent = if let ASTNode::Expr(parent) = parent { Some(*parent) } else { None };
-            if parent.and_then(rest).is_none_or(|rest| !std::ptr::eq(rest, *root)) {
-                chain(root, parent.is_some_and(allows_missing), &own, &mut |key, usage| {
+            if parent.and_then(next_link).is_none_or(|next| !std::ptr::eq(next, *root)) {
+                chain(root, parent.is_some_and(allows_missing), &functions, &mut |key, usage| {
                     // Rhai's positions coincide past column 65,535. If two usages clash, use a copy that is written
                     // back, which is correct for any of them.
-                    let safe = Usage { end: End::OwnMethod, ..Usage::default() };
+                    let safe = Usage { end: End::ScriptMethod, ..Usage::default() };
                     usages
                         .entry(key)
                         .and_modify(|old| *old = if *old == usage { usage } else { safe })
@@ -67,8 +68,9 @@ impl Usages {
 }
 
 /// The next link of the chain, or `None` if `link` is the last.
-fn rest(link: &Expr) -> Option<&Expr> {
+fn next_link(link: &Expr) -> Option<&Expr> {
     let (Expr::Dot(parts, flags, _) | Expr::Index(parts, flags, _)) = link else { return None };
+    // `BREAK` marks an index that is a chain of its own, as in `a[b.c]`.
     (!flags.contains(ASTFlags::BREAK) && matches!(parts.rhs, Expr::Dot(..) | Expr::Index(..))).then_some(&parts.rhs)
 }
 
@@ -81,34 +83,38 @@ fn allows_missing(parent: &Expr) -> bool {
     }
 }
 
-/// Classifies the method that ends a chain. `own` holds the names that call the script's own functions.
-fn end(method: &FnCallExpr, own: &FxHashSet<&str>) -> End {
+/// Classifies the method that ends a chain. `functions` holds the names that call the script's own functions.
+fn classify_end(method: &FnCallExpr, functions: &FxHashSet<&str>) -> End {
     match (&*method.name, method.args.len()) {
-        (name, _) if own.contains(name) => End::OwnMethod,
+        (name, _) if functions.contains(name) => End::ScriptMethod,
         ("len" | "is_empty" | "pop", 0) | ("push", 1) => End::ListMethod,
         _ => End::Method,
     }
 }
 
-/// Calls `note` with the usage of each step from `link` on, and returns the usage of the step before `link`.
+/// Calls `note` with the key in `Usages` and the usage of each step from `link` on, and returns the usage of the step
+/// before `link`.
 fn chain(
     link: &Expr,
     is_optional: bool,
-    own: &FxHashSet<&str>,
+    functions: &FxHashSet<&str>,
     note: &mut impl FnMut((Position, bool), Usage),
 ) -> Usage {
     let (Expr::Dot(parts, flags, position) | Expr::Index(parts, flags, position)) = link else {
         return Usage::default();
     };
-    let (step, after) = match rest(link) {
+    let (step, after) = match next_link(link) {
         Some(next @ (Expr::Dot(parts, ..) | Expr::Index(parts, ..))) => {
-            (&parts.lhs, chain(next, is_optional, own, note))
+            (&parts.lhs, chain(next, is_optional, functions, note))
         }
         _ => (&parts.rhs, Usage { is_optional, ..Usage::default() }),
     };
+    // Rhai marks `?.` and `?[` as `NEGATED`.
     let is_optional = flags.contains(ASTFlags::NEGATED);
     match (link, step) {
-        (Expr::Dot(..), Expr::MethodCall(method, _)) => return Usage { steps: 0, end: end(method, own), is_optional },
+        (Expr::Dot(..), Expr::MethodCall(method, _)) => {
+            return Usage { steps: 0, end: classify_end(method, functions), is_optional };
+        }
         (Expr::Dot(..), property) => note((property.position(), false), after),
         _ => note((*position, true), after),
     }

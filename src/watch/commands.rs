@@ -1,7 +1,8 @@
-//! Carries out the command in `TICKSCOPE` for a game of plain functions.
+//! Carries out the command in the environment variable `TICKSCOPE`, such as `check run.ron`, for a game that is set up
+//! by `tickscope::watch`. Only the game's own executable has its code, so the commands must run inside it.
 //!
-//! That is a game which `tickscope::watch` has set up. Its own `main` runs as usual up to `start`, which calls `obey`.
-//! `record` and `play` return to it with a game, and the other commands, such as `check`, end the process.
+//! The game's `main` runs as usual up to `Watch::start`, which calls `obey`. `record` and `play` return to it with a
+//! game, and the other commands end the process.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
@@ -16,8 +17,8 @@ use crate::own_loop;
 use crate::scene::Scene;
 use crate::sim::World;
 
-/// The file that has the latest play that was recorded to `path`. Many engines end the process when their window is
-/// closed, and the recorder then gets no further than its partial file.
+/// `path`, or `PATH.partial` if that is newer. The recorder keeps the partial file up to date during play, and writes
+/// `path` only at the end. Many engines exit the process when their window closes, which skips that step.
 fn latest(path: &Path) -> PathBuf {
     let partial = path.with_added_extension("partial");
     let written = |file: &Path| file.metadata().and_then(|metadata| metadata.modified()).ok();
@@ -34,8 +35,10 @@ pub fn obey(scene: &Scene, mut world: World) -> Result<Game> {
     let Some(command) = variable::text() else {
         return Ok(Game::from_parts(scene, world));
     };
+    // The commands see the state's top-level fields and list items as entities, which this creates.
     world.show_objects()?;
     let start = Mutex::new(world.clone());
+    // A command calls this to open its file. Without a file, it gets the game as it is before its first frame.
     let open = |path: Option<&Path>| {
         cli::hangs::start_watching();
         let Some(path) = path else {

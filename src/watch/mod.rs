@@ -1,5 +1,9 @@
-//! `watch`, the way in for a game that is one state and some functions. It builds a [`Game`] on tickscope's own loop,
-//! in which each function is a task, and obeys the variable `TICKSCOPE`.
+//! `watch`, which adds tickscope to an existing game that is one state struct and some update functions, as is usual
+//! with macroquad or ggez. Elsewhere this is called a game of *plain functions*.
+//!
+//! It builds a [`Game`] on tickscope's own loop, in which each function is a *task*: a named piece of code that runs in
+//! every frame or fixed step. The fields of the game's input type become buttons and axes, so that they can be recorded
+//! and replayed at other frame rates. Commands such as `check` come from the variable `TICKSCOPE`.
 
 #[cfg_attr(not(feature = "cli"), path = "no_commands.rs")]
 mod commands;
@@ -65,6 +69,7 @@ pub struct Watch<S, I> {
     state: S,
     functions: Vec<Function>,
     clock: Clock,
+    /// The fields of the input that were passed to `held`, and to `movement`.
     held: Vec<Name>,
     movements: Vec<Name>,
     y_points_up: bool,
@@ -94,6 +99,7 @@ where
     #[track_caller]
     fn add<F: Fn(&mut S, &I, f32) + Send + Sync + 'static>(mut self, function: F, is_fixed: bool) -> Self {
         let path = std::any::type_name::<F>();
+        // Strip generic arguments, as in `game::update<f32>`.
         let path = if path.ends_with('>') { path.rsplit_once('<').map_or(path, |(path, _)| path) } else { path };
         let name = self.unused_name(path);
         let call = move |state: &mut dyn AnyState, input: &Value, dt: f32| {
@@ -107,16 +113,15 @@ where
         self
     }
 
-    /// The name of the task for the function at `path`: its own name if no other task has that.
+    /// A unique task name for the function at `path`: `update`, or else `player_update`, or else `update_2` and so on.
     fn unused_name(&self, path: &str) -> Name {
-        let own = path.rsplit("::").next().filter(|name| crate::value::is_identifier(name)).unwrap_or("closure");
-        // `player::update` and `enemies::update` are told apart by their modules.
-        let qualified = path.rsplit("::").nth(1).map(|module| format_smolstr!("{module}_{own}"));
-        let qualified = qualified.filter(|name| own != "closure" && crate::value::is_identifier(name));
+        let short = path.rsplit("::").next().filter(|name| crate::value::is_identifier(name)).unwrap_or("closure");
+        let qualified = path.rsplit("::").nth(1).map(|module| format_smolstr!("{module}_{short}"));
+        let qualified = qualified.filter(|name| short != "closure" && crate::value::is_identifier(name));
         let is_free =
-            |name: &Name| Builtin::named(name).is_none() && self.functions.iter().all(|own| own.name != *name);
-        let numbered = (2..u32::MAX).map(|number| format_smolstr!("{own}_{number}"));
-        [own.into()].into_iter().chain(qualified).chain(numbered).find(is_free).unwrap_or_default()
+            |name: &Name| Builtin::named(name).is_none() && self.functions.iter().all(|other| other.name != *name);
+        let numbered = (2..u32::MAX).map(|number| format_smolstr!("{short}_{number}"));
+        [short.into()].into_iter().chain(qualified).chain(numbered).find(is_free).unwrap_or_default()
     }
 
     /// Sets the fixed steps per second. The default is 60.
@@ -125,28 +130,28 @@ where
         self
     }
 
-    /// Shortens any longer frame to this many seconds, so that a stall cannot carry things through walls. By default
-    /// the functions get the dt that `step` is given.
+    /// Clamps dt to this many seconds, so that a stall cannot make things tunnel through walls. By default the
+    /// functions get the dt that `step` is given.
     pub fn max_dt(mut self, seconds: f64) -> Self {
         self.clock.max_dt = Some(seconds);
         self
     }
 
     /// Says that a field of the input keeps its value at any frame rate, as a held key, a stick or a position does.
-    /// This is needed only where the recording and the field's name do not show it.
+    /// It is needed only if tickscope guesses wrongly from the field's name and values.
     pub fn held(mut self, field: &str) -> Self {
         self.held.push(field.into());
         self
     }
 
     /// Says that a field of the input is a movement since the last frame, which must add up to the same at any frame
-    /// rate. This is needed only where the recording and the field's name do not show it.
+    /// rate. It is needed only if tickscope guesses wrongly from the field's name and values.
     pub fn movement(mut self, field: &str) -> Self {
         self.movements.push(field.into());
         self
     }
 
-    /// Has the editor draw the game with y growing upwards. By default it grows downwards, as on a screen.
+    /// Makes the editor draw the game with y growing upwards. By default it grows downwards, as on a screen.
     pub fn y_up(mut self) -> Self {
         self.y_points_up = true;
         self
@@ -178,6 +183,7 @@ where
         if self.functions.is_empty() {
             return Err(Error::input("the game has no function; add one with `update` or `fixed_update`"));
         }
+        // This is the input with nothing pressed: every field has its default or its simplest value.
         let at_rest = complete::<I>(&Value::Blank).and_then(|input| to_value(&input));
         let at_rest = at_rest.map_err(|fault| Error::input(format!("the input type cannot be read back: {fault}")))?;
         let mut input = InputLayout::new(at_rest, |value| from_value::<I>(value).is_ok());
@@ -217,6 +223,7 @@ impl<S: 'static, I: Serialize> Watched<S, I> {
     /// # Errors
     /// If `dt` is negative or not finite, or if a function panics; the message names it.
     pub fn step(&mut self, dt: impl Into<f64>, input: I) -> Result<()> {
+        // `plain()` holds the state and the functions. The input is fed in as the buttons and axes that have changed.
         if let Some(plain) = self.game.world().plain() {
             let controls = plain.program.input.controls(&to_value(&input)?);
             for action in controls.actions_since(&self.controls) {
@@ -240,6 +247,7 @@ impl<S: 'static, I: Serialize> Watched<S, I> {
     }
 }
 
+/// Writes the recording when the game ends normally.
 impl<S, I> Drop for Watched<S, I> {
     fn drop(&mut self) {
         // After a panic or a failed frame, the recorder has written the file itself.

@@ -1,9 +1,9 @@
-//! The flight recorder's memory, which its three threads share. It holds the journal of dts and edits, the saves from
-//! which a recording can start, and the checkpoints against which a replay is verified. It forgets the oldest part to
-//! stay within limits of time and size.
+//! The flight recorder's history of the last five minutes, shared by the game's thread and two background threads. It
+//! forgets the oldest part to stay within limits of time and size.
 //!
-//! An *edit* is input or another change between two frames. A *checkpoint* is a hash of the state at one frame. Times
-//! are in flicks (1/705,600,000 s).
+//! The *journal* has each frame's dt, and the input and other changes between frames. A recording is one *save* of the
+//! whole state, and the journal from there on. A *checkpoint* is a hash of the state at one frame, by which a replay
+//! can tell that it still matches. Times are in `Flicks` (1/705,600,000 s).
 
 use std::collections::VecDeque;
 use std::fs::File;
@@ -36,7 +36,7 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// No thread holds its lock for longer than it takes to copy the journal.
+/// The shared history. No thread holds its lock for longer than it takes to copy the journal.
 pub struct RecorderBuffer {
     pub journal: Journal,
     /// The saves, oldest first. The journal begins at the first.
@@ -53,7 +53,7 @@ impl RecorderBuffer {
         Self { journal, saves: VecDeque::new(), checkpoints: Vec::new(), fault: None, cuts: 0 }
     }
 
-    /// Removes the frames after `frame`, which a rollback could not reach again.
+    /// Removes the frames after `frame`. That is needed when the rollback of a failed frame ends at an earlier one.
     pub fn cut_after(&mut self, frame: u64) {
         self.cuts += usize::from(frame < self.journal.last());
         self.journal.truncate(frame);
@@ -81,15 +81,16 @@ impl RecorderBuffer {
     /// Forgets what is older than the window or over the budget. If the budget has cut into the window, it returns the
     /// seconds of play that are left.
     pub fn trim(&mut self) -> Option<f64> {
-        let mut left = None;
-        while let Some(after) = self.saves.get(1).map(|second| self.journal.real_time_after(second.frame))
-            && (after >= WINDOW || self.journal.bytes() > BUDGET)
+        let mut seconds_left = None;
+        // `remaining` is the play that would still be covered without the oldest save.
+        while let Some(remaining) = self.saves.get(1).map(|second| self.journal.real_time_after(second.frame))
+            && (remaining >= WINDOW || self.journal.bytes() > BUDGET)
         {
-            left = (after < WINDOW).then(|| seconds(after));
+            seconds_left = (remaining < WINDOW).then(|| seconds(remaining));
             self.saves.pop_front();
             self.begin_at_the_first_save();
         }
-        left
+        seconds_left
     }
 
     /// Copies what a recording needs. It fails if there is no save to start from.

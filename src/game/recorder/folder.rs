@@ -1,8 +1,9 @@
 //! Names, locks and cleans up the files that the flight recorder keeps beside its recording's path. No run of the game
 //! replaces a file that another has left or is still writing.
 //!
-//! Each running game has a partial file: `PATH.partial`, or `PATH.2.partial` and so on while other games record to the
-//! same path. Each crash has a file too: `PATH.crashed`, `PATH.2.crashed` and so on.
+//! Each running game keeps its recording so far in a *partial* file, in case it is killed: `PATH.partial`, or
+//! `PATH.2.partial` and so on while other games record to the same path. Each crash is kept in a file too:
+//! `PATH.crashed`, `PATH.2.crashed` and so on.
 
 use std::cmp::Reverse;
 use std::fs::{self, File, TryLockError};
@@ -26,11 +27,7 @@ const MOST_CRASH_BYTES: u64 = 1 << 30;
 /// `PATH.ENDING` for number 1, and `PATH.N.ENDING` for the rest. The ending stays last because the editor recognises
 /// the files that it can open by that.
 fn numbered(path: &Path, number: u32, ending: &str) -> PathBuf {
-    if number == 1 {
-        path.with_added_extension(ending)
-    } else {
-        path.with_added_extension(format!("{number}.{ending}"))
-    }
+    path.with_added_extension(if number == 1 { ending.to_owned() } else { format!("{number}.{ending}") })
 }
 
 /// The numbers of the files with this ending that exist, in order.
@@ -49,7 +46,7 @@ fn numbers(path: &Path, ending: &str) -> Vec<u32> {
 pub fn check_replaceable(path: &Path) -> Result<()> {
     match FileType::at(path) {
         None | Some(FileType::Recording) => Ok(()),
-        Some(sort) => Err(Error::io("write", path, format_args!("it is {sort}, so it is left as it is"))),
+        Some(other) => Err(Error::io("write", path, format_args!("it is {other}, so it is left as it is"))),
     }
 }
 
@@ -81,13 +78,13 @@ fn remove_oldest_crashes(path: &Path, newest: &Path) {
         .filter(|file| FileType::at(file) == Some(FileType::Recording))
         .filter_map(|file| fs::metadata(&file).ok().map(|metadata| (file, metadata)))
         .collect();
-    // Where times are equal, the higher number is the later.
+    // Sort the newest first. The sort is stable, so of two equal times the higher number counts as the newer.
     crashes.reverse();
     crashes.sort_by_key(|(file, metadata)| (file != newest, Reverse(metadata.modified().ok())));
     let mut bytes = 0;
-    for (newer, (file, metadata)) in crashes.iter().enumerate() {
+    for (newer_count, (file, metadata)) in crashes.iter().enumerate() {
         bytes += metadata.len();
-        let fits = newer < MOST_CRASHES && bytes <= MOST_CRASH_BYTES;
+        let fits = newer_count < MOST_CRASHES && bytes <= MOST_CRASH_BYTES;
         if !fits && file != newest && fs::remove_file(file).is_ok() {
             words::warn(&format_args!(
                 "removed {}, the oldest crash, to stay within {MOST_CRASHES} crashes and {} GB",
@@ -98,7 +95,7 @@ fn remove_oldest_crashes(path: &Path, newest: &Path) {
     }
 }
 
-/// The sole use of one partial file's name, until this is dropped or the process dies.
+/// The exclusive right to one partial file's name, until this is dropped or the process dies.
 ///
 /// The lock is on a hidden file of its own. The partial file is replaced now and then, and on Windows a lock on it
 /// would keep others from reading it.
@@ -130,8 +127,8 @@ impl Claim {
         }
     }
 
-    /// A claim on `PATH.partial`, if this is on a numbered file and that has become free.
-    pub fn plain_instead(&self) -> Option<Self> {
+    /// Claims `PATH.partial`, if this claim is on a numbered file and that name has become free.
+    pub fn try_unnumbered(&self) -> Option<Self> {
         if self.number == 1 { None } else { Self::take(&self.path, 1).ok().flatten() }
     }
 
@@ -149,7 +146,8 @@ impl Claim {
         let failed = |cause: io::Error| Error::io("write", &partial, cause);
         let lock =
             File::options().create(true).write(true).truncate(false).open(lock_file_of(&partial)).map_err(failed)?;
-        // A file system that has no locks gives another error, and recording there is better than not.
+        // A file system that has no locks gives another error, and recording there is better than not. A lock
+        // file that is not empty has just been removed by its owner; see `drop`.
         if matches!(lock.try_lock(), Err(TryLockError::WouldBlock)) || lock.metadata().map_err(failed)?.len() > 0 {
             return Ok(None);
         }

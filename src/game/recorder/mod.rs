@@ -1,7 +1,7 @@
 //! The flight recorder behind `Game::record` and `Game::listen`, which keeps the last five minutes of play and rolls
 //! back a frame that fails. The game's thread only notes dts and edits, and copies the world now and then. One
 //! background thread (`save_maker`) turns those copies into saves and checkpoints, and another (`partial_writer`) keeps
-//! a file on disk that outlives a crash.
+//! the recording so far in a *partial* file, which survives even an abort.
 //!
 //! The *journal* holds each frame's dt, and the input and other *edits* between frames. A *checkpoint* is a hash of the
 //! state, by which a replay can tell that it still matches. A `Frozen` is a read-only copy of the world that threads
@@ -31,8 +31,8 @@ use buffer::{RecorderBuffer, lock};
 use partial_writer::PartialWriter;
 use save_maker::SaveMaker;
 
-/// Frames between copies of the world: few enough to roll a failed frame back quickly.
-const STRIDE: u64 = 80;
+/// The world is copied this often, so rolling back a failed frame replays at most this many frames.
+const FRAMES_PER_COPY: u64 = 80;
 
 /// The part of the recorder that runs on the game's thread. `Game` tells it of each edit and each frame.
 pub struct Recorder {
@@ -43,14 +43,14 @@ pub struct Recorder {
     recent: Frozen,
     /// Whether `recent` was copied from the world that the game now runs, so that it can be updated by copying only
     /// what has changed. It is false just after an editor has replaced the history.
-    follows: bool,
+    can_update_recent: bool,
     /// Where the recording is written. `None` if the game only listens for an editor.
     path: Option<PathBuf>,
     /// The frame and the place in the code at which the last step failed, if it did. The recording of that has been
     /// written already.
     failure: Option<(u64, Option<Place>)>,
     /// Whether a button has gone down or up since the last step.
-    has_new_button: bool,
+    has_button_change: bool,
 }
 
 impl Recorder {
@@ -70,10 +70,10 @@ impl Recorder {
             save_maker,
             partial_writer: None,
             recent: start,
-            follows: true,
+            can_update_recent: true,
             path: None,
             failure: None,
-            has_new_button: false,
+            has_button_change: false,
         }
     }
 
@@ -100,14 +100,14 @@ impl Recorder {
     }
 
     pub fn note_edit(&mut self, frame: u64, edit: Edit) {
-        self.has_new_button |= matches!(edit, Edit::Input(Action::Press(_) | Action::Release(_)));
+        self.has_button_change |= matches!(edit, Edit::Input(Action::Press(_) | Action::Release(_)));
         lock(&self.buffer).journal.add_edit(frame, edit);
     }
 
     /// Called just before a frame runs.
     pub fn begin_frame(&mut self) {
-        // If this frame aborts or hangs, the button is the likeliest cause, so it must be on disk first.
-        if std::mem::take(&mut self.has_new_button)
+        // If this frame aborts or hangs, the button is the likeliest cause, so it must reach the disk first.
+        if std::mem::take(&mut self.has_button_change)
             && let Some(partial_writer) = &self.partial_writer
         {
             partial_writer.write_ahead();
@@ -118,22 +118,22 @@ impl Recorder {
     pub fn note_frame(&mut self, world: &World, real_dt: Flicks) {
         self.failure = None;
         lock(&self.buffer).journal.push(real_dt);
-        if world.frame().is_multiple_of(STRIDE) {
+        if world.frame().is_multiple_of(FRAMES_PER_COPY) {
             let began = Instant::now();
-            if std::mem::replace(&mut self.follows, true) {
+            if std::mem::replace(&mut self.can_update_recent, true) {
                 self.recent.follow(world);
             } else {
                 self.recent = Frozen::of(world);
             }
             self.save_maker.offer(&self.recent, began.elapsed());
-            lock(&self.buffer).journal.reserve(STRIDE);
+            lock(&self.buffer).journal.reserve(FRAMES_PER_COPY);
         }
     }
 
     /// Rolls the world back to the start of the frame that has failed, and writes the recording.
     pub fn note_failure(&mut self, world: &mut World, real_dt: Flicks, error: &Error) {
         let frame = lock(&self.buffer).journal.last();
-        // A program that steps on regardless meets the same crash in every frame, and one file of it is enough.
+        // A program that ignores the error hits the same crash in every frame, and one file of it is enough.
         let failure = Some((frame, error.place().cloned()));
         if self.failure != failure {
             // This comes first because the rollback runs game code, which may fail, abort or hang.
@@ -182,44 +182,44 @@ impl Recorder {
         world.output_mut().log = log;
     }
 
-    /// Writes the recording to its path. `failing` is the dt of a frame that failed, which is added so that a replay
-    /// runs into the failure too.
-    pub fn write(&self, world: &World, failing: Option<Flicks>) -> Result<()> {
+    /// Writes the recording to its path. If a frame has just failed, `failed_dt` is its dt. That frame is then added,
+    /// so that a replay runs into the failure too.
+    pub fn write(&self, world: &World, failed_dt: Option<Flicks>) -> Result<()> {
         let Some(path) = &self.path else { return Ok(()) };
         self.save_maker.wait();
-        let outcome = folder::check_replaceable(path).and_then(|()| self.write_to(path, Some(world), failing));
+        let outcome = folder::check_replaceable(path).and_then(|()| self.write_to(path, Some(world), failed_dt));
         outcome.map_err(|error| self.keep_partial(error))
     }
 
     /// Writes the buffer to `path`. `world` gives a last checkpoint, unless a rollback has left it short of the last
     /// frame.
-    fn write_to(&self, path: &Path, world: Option<&World>, failing: Option<Flicks>) -> Result<()> {
+    fn write_to(&self, path: &Path, world: Option<&World>, failed_dt: Option<Flicks>) -> Result<()> {
         let mut copy = lock(&self.buffer).copy()?;
         if let Some(world) = world.filter(|world| world.frame() == copy.journal.last()) {
             copy.checkpoints.extend(Checkpoint::of(world, copy.journal.edits(world.frame()).len())?);
             copy.checkpoints.dedup();
         }
-        if let Some(real_dt) = failing {
+        if let Some(real_dt) = failed_dt {
             copy.journal.push(real_dt);
         }
         files::write_with(path, |file| copy.write(file, false)).map(drop)
     }
 
-    /// Writes the recording to a file of its own, since the next crash or `save_recording` replaces the one at the
-    /// path.
-    fn keep_crash(&self, failing: Option<Flicks>) {
+    /// Writes the recording to a new `.crashed` file, since the next crash or `save_recording` replaces the one at
+    /// `self.path`.
+    fn keep_crash(&self, failed_dt: Option<Flicks>) {
         let Some(path) = &self.path else { return };
         self.save_maker.wait();
-        match folder::keep_crash(path, |crashed| self.write_to(crashed, None, failing)) {
+        match folder::keep_crash(path, |crashed| self.write_to(crashed, None, failed_dt)) {
             Ok(crashed) => words::warn(&format_args!("this crash is kept in {}", crashed.display())),
             Err(error) => words::warn(&self.keep_partial(error)),
         }
     }
 
     /// Writes the recording after a failure or a panic. No caller can take an error, so the outcome is printed.
-    fn write_and_report(&self, world: &World, failing: Option<Flicks>) {
+    fn write_and_report(&self, world: &World, failed_dt: Option<Flicks>) {
         let Some(path) = &self.path else { return };
-        match self.write(world, failing) {
+        match self.write(world, failed_dt) {
             Ok(()) => words::warn(&format_args!("wrote the recording to {}", path.display())),
             Err(error) => words::warn(&error),
         }

@@ -3,7 +3,7 @@
 //! become too old. The file is removed when the game ends normally.
 //!
 //! The buffer's *journal* holds each frame's dt and the input and other *edits* between frames, and its *checkpoints*
-//! are hashes of the state. A `Claim` is the sole use of one partial file's name.
+//! are hashes of the state. A `Claim` reserves one partial file's name, since several games may record to one path.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -51,8 +51,9 @@ impl PartialWriter {
             let mut period = FIRST_PERIOD;
             while stopped.recv_timeout(period) == Err(RecvTimeoutError::Timeout) {
                 let mut partial_file = lock(&shared);
-                partial_file.move_to_the_plain_name();
+                partial_file.move_to_the_unnumbered_name();
                 let outcome = partial_file.catch_up();
+                // Only the first of a series of failures is reported.
                 if let Err(error) = &outcome
                     && period != RETRY_PERIOD
                 {
@@ -69,7 +70,7 @@ impl PartialWriter {
     /// that the game does not wait for that.
     pub fn write_ahead(&self) {
         if self.is_open.load(Ordering::Relaxed) {
-            // After a failure the other thread begins a new file, and says so if that fails too.
+            // After a failure the other thread begins a new file, and warns if that fails too.
             let _ = lock(&self.partial_file).append();
         }
     }
@@ -116,10 +117,12 @@ struct OpenPartial {
     file: File,
     /// The frame that the file begins at.
     first: u64,
-    /// The buffer's count of cuts when the file was begun. If that changes, the file has frames that were undone.
+    /// How many times the buffer had undone frames when the file was begun. If that changes, the file may have them.
     cuts: usize,
-    /// The last frame in the file, and how many of the edits after that frame are in it.
-    written: (u64, usize),
+    /// The last frame in the file.
+    last: u64,
+    /// How many of the edits after that frame are in the file.
+    edits: usize,
     /// The frame of the last checkpoint in the file.
     checked: u64,
 }
@@ -127,7 +130,8 @@ struct OpenPartial {
 impl OpenPartial {
     /// Notes that the file now has all of `journal` and `checkpoints`.
     fn note(&mut self, journal: &Journal, checkpoints: &[Checkpoint]) {
-        self.written = (journal.last(), journal.edits(journal.last()).len());
+        self.last = journal.last();
+        self.edits = journal.edits(self.last).len();
         self.checked = checkpoints.last().map_or(self.checked, |checkpoint| checkpoint.frame);
     }
 }
@@ -135,15 +139,15 @@ impl OpenPartial {
 impl PartialFile {
     /// Renames a numbered partial file to `PATH.partial` once that name is free. This happens when a program starts the
     /// `Game` for its next level before it drops the last one.
-    fn move_to_the_plain_name(&mut self) {
+    fn move_to_the_unnumbered_name(&mut self) {
         if self.is_kept {
             return;
         }
-        let Some(plain) = self.claim.plain_instead() else { return };
-        match files::rename(&self.claim.partial(), &plain.partial()) {
-            Ok(()) => self.claim = plain,
+        let Some(unnumbered) = self.claim.try_unnumbered() else { return };
+        match files::rename(&self.claim.partial(), &unnumbered.partial()) {
+            Ok(()) => self.claim = unnumbered,
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
-                self.claim = plain;
+                self.claim = unnumbered;
                 self.open = None;
             }
             // The numbered name serves as well.
@@ -156,21 +160,21 @@ impl PartialFile {
         self.append()?;
         if self.open.is_none() {
             self.is_open.store(false, Ordering::Relaxed);
-            self.begin_anew()?;
+            self.rewrite()?;
         }
         self.is_open.store(self.open.is_some(), Ordering::Relaxed);
         Ok(())
     }
 
-    fn begin_anew(&mut self) -> Result<()> {
-        let held = lock(&self.buffer);
+    fn rewrite(&mut self) -> Result<()> {
+        let buffer = lock(&self.buffer);
         // Until the first save is made there is nothing to write.
-        let Ok(copy) = held.copy() else { return Ok(()) };
-        let cuts = held.cuts;
-        drop(held);
+        let Ok(copy) = buffer.copy() else { return Ok(()) };
+        let cuts = buffer.cuts;
+        drop(buffer);
         let file = files::write_with(&self.claim.partial(), |file| copy.write(file, true))?;
         let open =
-            self.open.insert(OpenPartial { file, first: copy.journal.first(), cuts, written: (0, 0), checked: 0 });
+            self.open.insert(OpenPartial { file, first: copy.journal.first(), cuts, last: 0, edits: 0, checked: 0 });
         open.note(&copy.journal, &copy.checkpoints);
         Ok(())
     }
@@ -178,19 +182,19 @@ impl PartialFile {
     /// Appends what is new in the buffer to the open file. If that fails, or the file must be rewritten, it closes the
     /// file.
     fn append(&mut self) -> Result<()> {
-        let held = lock(&self.buffer);
-        let first = held.journal.first();
-        let last = held.journal.last();
-        let cuts = held.cuts;
-        // The file is begun anew once half of it is older than the buffer.
-        let fits =
-            |open: &OpenPartial| open.cuts == cuts && open.written.0 >= first && first - open.first <= last - first;
-        let Some(mut open) = self.open.take().filter(fits) else { return Ok(()) };
-        let journal = held.journal.tail(open.written.0);
-        let checkpoints =
-            held.checkpoints[held.checkpoints.partition_point(|own| own.frame <= open.checked)..].to_vec();
-        drop(held);
-        let records = own_loop::records(&journal, open.written.1, &checkpoints, false)?;
+        let buffer = lock(&self.buffer);
+        let first = buffer.journal.first();
+        let last = buffer.journal.last();
+        // The file must be rewritten if it has frames that were undone, if the buffer has forgotten frames that it
+        // lacks, or if more than half of it is older than the buffer.
+        let can_append =
+            |open: &OpenPartial| open.cuts == buffer.cuts && open.last >= first && first - open.first <= last - first;
+        let Some(mut open) = self.open.take().filter(can_append) else { return Ok(()) };
+        let journal = buffer.journal.tail(open.last);
+        let written = buffer.checkpoints.partition_point(|checkpoint| checkpoint.frame <= open.checked);
+        let checkpoints = buffer.checkpoints[written..].to_vec();
+        drop(buffer);
+        let records = own_loop::records(&journal, open.edits, &checkpoints, false)?;
         open.file.write_all(records.as_bytes()).map_err(|cause| Error::io("write", &self.claim.partial(), cause))?;
         open.note(&journal, &checkpoints);
         self.open = Some(open);

@@ -26,7 +26,7 @@ enum SaveJob {
     /// A copy of the world to process, and the nanoseconds that it took to make.
     Archive(Frozen, u64),
     /// Asks for a reply, which shows that all earlier jobs are done.
-    Answer(mpsc::Sender<()>),
+    Flush(mpsc::Sender<()>),
 }
 
 /// The game thread's handle on the background thread.
@@ -44,15 +44,15 @@ impl SaveMaker {
         let waiting = Arc::<AtomicU64>::default();
         let mut worker =
             SaveWorker { scene: scene.clone(), buffer: buffer.clone(), rests_until: Instant::now(), has_warned: false };
-        let left = waiting.clone();
+        let still_waiting = waiting.clone();
         let thread = threads::builder("tickscope recorder").spawn(move || {
             for job in queue {
                 match job {
                     SaveJob::Archive(frozen, weight) => {
                         worker.archive(frozen);
-                        left.fetch_sub(weight, Ordering::Relaxed);
+                        still_waiting.fetch_sub(weight, Ordering::Relaxed);
                     }
-                    SaveJob::Answer(asker) => _ = asker.send(()),
+                    SaveJob::Flush(reply) => _ = reply.send(()),
                 }
             }
         });
@@ -60,11 +60,12 @@ impl SaveMaker {
         Self { jobs, waiting, last_took: Duration::MAX }
     }
 
-    /// Queues a copy of the world, which `took` that long to make. It is skipped if the queue is full.
+    /// Queues a copy of the world, unless the queue is full. `took` is the time that making the copy took.
     pub fn offer(&mut self, frozen: &Frozen, took: Duration) {
         // Use the shorter of the last two times, since the game's thread may have been interrupted during one.
         let took = took.min(std::mem::replace(&mut self.last_took, took));
         let waiting = self.waiting.load(Ordering::Relaxed);
+        // The 1 ensures that `waiting` is 0 only when the queue is empty.
         let weight = took.as_nanos() as u64 + 1;
         if waiting == 0 || Duration::from_nanos(waiting + weight) <= MOST_WAITING {
             self.waiting.fetch_add(weight, Ordering::Relaxed);
@@ -74,9 +75,9 @@ impl SaveMaker {
 
     /// Blocks until every queued copy has been processed.
     pub fn wait(&self) {
-        let (asker, answer) = mpsc::channel();
-        let _ = self.jobs.send(SaveJob::Answer(asker));
-        let _ = answer.recv();
+        let (reply, done) = mpsc::channel();
+        let _ = self.jobs.send(SaveJob::Flush(reply));
+        let _ = done.recv();
     }
 }
 
@@ -84,8 +85,8 @@ impl SaveMaker {
 struct SaveWorker {
     scene: Scene,
     buffer: Arc<Mutex<RecorderBuffer>>,
-    /// No checkpoint is made before this time. So a large world gets fewer, and they take at most about a tenth of a
-    /// core.
+    /// No checkpoint is made before this time. It spaces out the checkpoints of a large world, so that they take at
+    /// most about a tenth of a core.
     rests_until: Instant,
     has_warned: bool,
 }
@@ -101,7 +102,7 @@ impl SaveWorker {
         if !wants_save && began < self.rests_until {
             return;
         }
-        // A kind's own `Clone` and `Serialize` are game code too.
+        // An entity's `Clone` and `Serialize` are game code, so a panic in them is caught.
         let outcome = guarded(|| {
             let world = frozen.thaw();
             drop(frozen);
@@ -124,8 +125,8 @@ impl SaveWorker {
     }
 
     fn trim(&mut self) {
-        let left = lock(&self.buffer).trim();
-        if let Some(seconds) = left {
+        let seconds_left = lock(&self.buffer).trim();
+        if let Some(seconds) = seconds_left {
             let kept = words::number(seconds.round());
             self.warn(&format!(
                 "the recorder keeps only about {kept} s, since the changes made between frames are so large"

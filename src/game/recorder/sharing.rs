@@ -1,8 +1,9 @@
-//! Hands the recorder's history to an editor that attaches, and takes back a history that the editor has changed.
-//! `listening.rs` calls this.
+//! Hands the flight recorder's last minutes to an editor that attaches, so that it can rewind to before it came. If the
+//! user changes the past there, the recorder takes that history back, and records on from it. `listening.rs` calls
+//! this.
 //!
 //! A *history* is a journal of dts and input, with copies of the world (*keyframes*) from which the editor can replay
-//! to any frame.
+//! to any frame. A `Frozen` is a read-only copy of the world, and a `Simulation` is a world as the editor holds it.
 
 use std::io::{self, Seek};
 use std::time::Duration;
@@ -25,7 +26,7 @@ impl Recorder {
     /// that, each from before its frame's edits.
     pub fn rewrite(&mut self, scene: &Scene, journal: Journal, start: Frozen, recent: Frozen) {
         let path = self.path.take();
-        *self = Self { recent, follows: false, ..Self::starting(scene, journal, start, Duration::ZERO) };
+        *self = Self { recent, can_update_recent: false, ..Self::starting(scene, journal, start, Duration::ZERO) };
         if let Some(path) = path {
             self.set_path(&path);
         }
@@ -35,11 +36,12 @@ impl Recorder {
     pub fn past(&self, scene: &Scene) -> GameHistory {
         let recent = self.recent.clone();
         let kinds = scene.kinds.clone();
-        let held = lock(&self.buffer);
-        let first_save = held.saves.front().filter(|save| save.frame < recent.frame()).cloned();
-        let journal = held.journal.clone();
+        let buffer = lock(&self.buffer);
+        let first_save = buffer.saves.front().filter(|save| save.frame < recent.frame()).cloned();
+        let journal = buffer.journal.clone();
         let history = move || {
             let world = Simulation::new(recent.thaw());
+            // The history begins at the oldest save, or at the latest copy if no earlier save can be read.
             let start = first_save.and_then(|save| Scene::parse(&text_of(&save).ok()?, &kinds).ok()?.start().ok());
             let mut history = match start {
                 Some(start) => History::with_journal(&Simulation::new(start), journal, HISTORY_BYTES),
