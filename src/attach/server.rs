@@ -14,7 +14,7 @@ use crossbeam_channel::{Receiver, Sender};
 
 use super::sockets::{self, Stream};
 use super::wire::{self, MOST_TO_A_GAME, MOST_TO_AN_EDITOR, PATIENCE, Reply, Request, Status};
-use crate::debugger::{Command, GameEnd, GameLink, Gate, Host, Options, RunHandle, RunOf};
+use crate::debugger::{Command, GameEnd, GameLink, Gate, Host, Options, RunHandle, RunSource};
 use crate::engine::{History, Playback, Simulation};
 use crate::error::{Error, ErrorKind, Result};
 use crate::scene::Scene;
@@ -223,7 +223,7 @@ impl EditorSource {
             Self::Recording(scene, playback) => {
                 let (steering, history) = playback.steer();
                 let start = (history.keyframe(history.first()), history);
-                let host = Host::start(scene.clone(), start, &options, RunOf::Playback(steering), wake)?;
+                let host = Host::start(scene.clone(), start, &options, RunSource::Playback(steering), wake)?;
                 Ok((host, scene.clone(), Arc::default()))
             }
             Self::LiveGame(attach_requests) => {
@@ -234,7 +234,7 @@ impl EditorSource {
                 let GameHistory { scene, history } =
                     replies.recv_timeout(PATIENCE).map_err(|_| Error::input("the game is not running any frames"))?;
                 let scene = Arc::new(scene);
-                Ok((Host::start(scene.clone(), history()?, &options, RunOf::Game(game_link), wake)?, scene, gate))
+                Ok((Host::start(scene.clone(), history()?, &options, RunSource::Game(game_link), wake)?, scene, gate))
             }
         }
     }

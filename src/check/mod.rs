@@ -29,7 +29,7 @@ mod rules;
 pub use replay::{Progress, pattern};
 #[cfg(feature = "cli")]
 pub use report::Summary;
-pub use report::{Allow, BotPlay, Finding, FindingKind, Position, Report};
+pub use report::{Allow, BotPlay, ControlPosition, Finding, FindingKind, Report};
 #[cfg(feature = "attach")]
 pub use report::{Curve, OtherPace};
 

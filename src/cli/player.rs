@@ -63,7 +63,7 @@ impl Player {
         let Opened { recording, is_recording, mut world, .. } = files.open_with_warnings(Some(&play.scene))?;
         let mut verifier = Verifier::new(&recording);
         let Recording { start: scene, journal: recorded, .. } = recording;
-        world.foresee_answers(&recorded);
+        world.preload_answers(&recorded);
         let mut history = keep_history.then(|| History::unforgetting(&world, HISTORY_BYTES));
         note_edits(history.as_mut(), world.frame(), recorded.edits(world.frame()).iter().cloned());
         verifier.apply_edits(&recorded, &mut world);

@@ -1,4 +1,4 @@
-//! The editor's back end. It runs a game on a thread of its own, so that a slow or hung game cannot freeze the window.
+//! The editor's back end. It runs a game on a thread of its own, so that a slow or hung game cannot freeze the editor.
 //! Commands such as "step" or "seek" go in, and snapshots of all that the panels show come out.
 //!
 //! It knows neither egui nor any one engine. The game is a [`Simulation`](crate::engine::Simulation), here or in the
@@ -6,7 +6,7 @@
 //!
 //! | Folder | Holds |
 //! |---|---|
-//! | `protocol` | The plain data that passes between the window and the thread, and the window's end of that |
+//! | `protocol` | The plain data that passes between the editor and the thread, and the editor's end of that |
 //! | `run` | Running, stepping, seeking, breakpoints, and the ghost (a second run to compare with) |
 //! | `panels` | What each panel shows, worked out for the point on the timeline that the user is at |
 
@@ -37,7 +37,7 @@ pub use protocol::snapshot::{
 };
 pub use run::breakpoints::{Breakpoint, Condition};
 pub use run::game_link::{FromGame, GameEnd, GameLink, Gate, Rewritten, ToGame};
-pub use run::host::{Host, RunOf};
+pub use run::host::{Host, RunSource};
 pub use run::watchdog::Stuck;
 
-pub use crate::engine::{CodeLine, HELPERS, KindOutline, Outline, Turn};
+pub use crate::engine::{CallStatus, CodeLine, HELPERS, KindOutline, Outline};

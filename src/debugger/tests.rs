@@ -48,7 +48,7 @@ impl Driver {
         let world = Simulation::new(world);
         let history = History::with_journal(&world, journal, quiet().history_bytes);
         let debugger =
-            Debugger::new(Host::start(scene.clone(), (world, history), &quiet(), RunOf::Document, || {}).unwrap());
+            Debugger::new(Host::start(scene.clone(), (world, history), &quiet(), RunSource::Document, || {}).unwrap());
         Self { debugger, scene, events: Vec::new() }
     }
 

@@ -6,7 +6,7 @@
 //! a scene (a level file), a save or a recording. Times are in `Flicks`, an integer unit.
 
 use super::{Journal, Opened, Recording, Simulation, Verifier};
-use crate::check::{Allow, BotPlay, FindingKind, Position, Progress, Report};
+use crate::check::{Allow, BotPlay, ControlPosition, FindingKind, Progress, Report};
 use crate::error::{Error, Result};
 use crate::limits::RECORDED_FRAMES;
 use crate::scene::{Edit, Scene};
@@ -19,10 +19,10 @@ const DEFAULT_SECONDS: f64 = 5.0;
 /// A stretch of play to check.
 #[derive(Clone)]
 pub struct Case {
-    /// The scene. It lists the findings (bugs) to silence, the game's entity and task types, and the names that a fix
-    /// may refer to.
+    /// The scene. It lists the findings (bugs) to silence, the game's entity and task types, and the names that a
+    /// suggested fix may refer to.
     pub scene: Scene,
-    /// Where the stretch begins, with the edits that follow its frame applied.
+    /// Where the stretch begins, with the edits between its frame and the next applied.
     pub start: Simulation,
     /// The dts and edits of the frames after `start`'s. It may hold earlier and later frames too.
     pub journal: Journal,
@@ -35,11 +35,11 @@ pub struct Case {
 }
 
 /// The input action that puts the button or axis `name` in `position`.
-pub fn action(name: &Name, position: Position) -> Action {
+pub fn action(name: &Name, position: ControlPosition) -> Action {
     match position {
-        Position::Button(true) => Action::Press(name.clone()),
-        Position::Button(false) => Action::Release(name.clone()),
-        Position::Axis(value) => Action::Axis(name.clone(), value),
+        ControlPosition::Button(true) => Action::Press(name.clone()),
+        ControlPosition::Button(false) => Action::Release(name.clone()),
+        ControlPosition::Axis(value) => Action::Axis(name.clone(), value),
     }
 }
 
@@ -94,7 +94,8 @@ impl Case {
         let has_checkpoints = !recording.checkpoints.is_empty();
         let mut verifier = Verifier::new(&recording);
         let journal = recording.journal;
-        world.foresee_answers(&journal);
+        // These are the recorded results of `tickscope::ask`, by which game code reads a clock or a file.
+        world.preload_answers(&journal);
         verifier.apply_edits(&journal, &mut world);
         while world.time() < from && verifier.replay(&journal, &mut world)? {}
         let mut last = world.frame();
@@ -104,6 +105,7 @@ impl Case {
             time_left -= real_dt;
         }
         // The rest of the recording is replayed on a copy, only to compare it with the state hashes that it holds.
+        // If a frame of it fails, the comparison just ends there.
         let mut rest = guarded(|| world.clone())?;
         while has_checkpoints && verifier.replay(&journal, &mut rest) == Ok(true) {}
         let departure = verifier.departure(&*rest).filter(|_| has_checkpoints).map(|departure| departure.message);
@@ -135,11 +137,15 @@ impl Case {
     pub fn examine_for(&self, sought: Option<FindingKind>, threads: usize, progress: &Progress) -> Result<Report> {
         let allowed = [&self.scene.about.allow[..], &self.more_allowed].concat();
         // The game's own `Clone` and `Serialize` run outside any frame and may panic too, so `guarded` catches that.
-        guarded(|| crate::check::examine(&*self.start.subject(self, progress)?, &allowed, sought, threads, progress))?
+        guarded(|| {
+            // The engine plays the stretch once, and returns what `check` can start its own replays from.
+            let subject = self.start.subject(self, progress)?;
+            crate::check::examine(&*subject, &allowed, sought, threads, progress)
+        })?
     }
 
-    /// Runs `work` where the engine's replays belong, which may be a sandboxed thread. A copy of a game is not `Sync`,
-    /// so the borrow has to be exclusive.
+    /// Runs `work` on a thread on which replayed game code cannot write files or use the network. Wrap `examine` in
+    /// this, which saves it a change of thread for each frame. A copy of a game is not `Sync`, hence the `&mut`.
     pub fn replaying<T: Send>(&mut self, work: impl FnOnce(&Self) -> Result<T> + Send) -> Result<T> {
         self.start.abilities().replaying(move || work(self))
     }

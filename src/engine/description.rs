@@ -72,7 +72,7 @@ pub struct Timers {
 
 /// Whether a task, a system or an entity has run yet, while the user steps through a frame.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Turn {
+pub enum CallStatus {
     /// No frame is under way, or it has no call in that frame.
     #[default]
     None,
@@ -93,7 +93,7 @@ pub struct SystemRow {
     /// The systems that have no defined order relative to this one, although their data access conflicts with it.
     pub ambiguous_with: Vec<Name>,
     /// Whether it has run yet in the frame that is stepped through. The engine leaves this for the debugger to fill in.
-    pub turn: Turn,
+    pub turn: CallStatus,
 }
 
 /// An entity's place in the tree of parents and children.

@@ -202,7 +202,8 @@ impl History {
         self.replay_to(world, frame)
     }
 
-    /// Replays forward to `frame`. The world's `FrameOutput` is set aside until the last frame, so only that one is drawn.
+    /// Replays forward to `frame`. The world's `FrameOutput` is set aside until the last frame, so only that one is
+    /// drawn.
     fn replay_to(&mut self, world: &mut Simulation, frame: u64) -> Result<()> {
         if world.frame() + 1 < frame {
             let output = std::mem::take(world.output_mut());

@@ -62,7 +62,7 @@ pub trait Engine: Any + Send {
     fn abandon_frame(&mut self) {}
 
     /// Learns the answers to `ask` in all of `journal`, for replays that may ask sooner than the game did.
-    fn foresee_answers(&mut self, _journal: &Journal) {}
+    fn preload_answers(&mut self, _journal: &Journal) {}
 
     /// Gives the game other random numbers from now on.
     fn reseed(&mut self, salt: u64);

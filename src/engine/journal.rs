@@ -175,7 +175,7 @@ impl Journal {
 
     /// Like `replay_to`, for a world that has been given nothing of this journal yet, such as one fresh from a file.
     pub fn start_and_replay_to(&self, world: &mut Simulation, frame: u64) -> Result<()> {
-        world.foresee_answers(self);
+        world.preload_answers(self);
         self.apply_edits(world);
         self.replay_to(world, frame)
     }

@@ -30,7 +30,7 @@ mod playback;
 pub use crate::subject::Abilities;
 pub use case::{Case, action};
 pub use description::{
-    CodeLine, Departure, Evaluation, HELPERS, KindOutline, Outline, Ownership, Relation, SystemRow, Timers, Turn,
+    CallStatus, CodeLine, Departure, Evaluation, HELPERS, KindOutline, Outline, Ownership, Relation, SystemRow, Timers,
 };
 pub use expression::evaluate;
 pub use history::History;

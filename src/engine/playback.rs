@@ -70,7 +70,7 @@ impl Playback {
         let Opened { recording, mut world, .. } = opened;
         // At another frame rate, the recording's checkpoints no longer apply.
         let verifier = if fps.is_some() { Verifier::default() } else { Verifier::new(&recording) };
-        world.foresee_answers(&recording.journal);
+        world.preload_answers(&recording.journal);
         let journal = match fps {
             Some(fps) => at_another_rate(&recording.journal, &world, fps),
             None => recording.journal,
@@ -100,7 +100,8 @@ impl Playback {
     }
 
     /// Plays the frames that are due after `elapsed` more real time, and calls `show` if there is another moment to
-    /// show. That moment's [`FrameOutput`](crate::sim::FrameOutput) has its drawing, and the effects of all those frames.
+    /// show. That moment's [`FrameOutput`](crate::sim::FrameOutput) has its drawing, and the effects of all those
+    /// frames.
     pub fn advance(&self, elapsed: Flicks, show: impl FnOnce(&mut Simulation)) {
         let state = &mut *self.state();
         if state.phase == PlaybackPhase::Unseen {

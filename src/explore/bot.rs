@@ -8,7 +8,7 @@
 use std::sync::Arc;
 
 use super::coverage::Controls;
-use crate::check::{BotPlay, Position};
+use crate::check::{BotPlay, ControlPosition};
 use crate::engine::{Case, Sampling};
 use crate::sim::POINTER_AXES;
 use crate::value::{Name, mix};
@@ -77,10 +77,18 @@ impl Bot {
             let lasts_one_frame = self.sampling.as_ref().is_some_and(|sampling| !sampling.is_held(button));
             let mut free_from = from;
             // A button that the parent's input leaves held down is released first.
-            if inputs.iter().rfind(|input| input.1 == *button).is_some_and(|input| input.2 == Position::Button(true)) {
+            if inputs
+                .iter()
+                .rfind(|input| input.1 == *button)
+                .is_some_and(|input| input.2 == ControlPosition::Button(true))
+            {
                 let release = from + self.duration(TAP);
                 free_from = release + self.duration(TAP);
-                inputs.push((if lasts_one_frame { from } else { release }, button.clone(), Position::Button(false)));
+                inputs.push((
+                    if lasts_one_frame { from } else { release },
+                    button.clone(),
+                    ControlPosition::Button(false),
+                ));
             }
             // The button stays idle, copies the last one used, is tapped slowly or quickly, or is held briefly or long.
             let mut events = match self.below(7) {
@@ -95,7 +103,7 @@ impl Bot {
                 let presses = events.iter().filter(|(_, down)| *down);
                 events = presses.flat_map(|&(frame, _)| [(frame, true), (frame + 1, false)]).collect();
             }
-            inputs.extend(events.iter().map(|&(frame, down)| (frame, button.clone(), Position::Button(down))));
+            inputs.extend(events.iter().map(|&(frame, down)| (frame, button.clone(), ControlPosition::Button(down))));
             if !events.is_empty() {
                 last_used = events;
             }
@@ -109,7 +117,7 @@ impl Bot {
                 continue;
             }
             let start_value = inputs.iter().rev().find_map(|(_, control, position)| match position {
-                Position::Axis(value) if control == axis => Some(*value),
+                ControlPosition::Axis(value) if control == axis => Some(*value),
                 _ => None,
             });
             // A pointer ranges over the area in which things are drawn, and a stick from -1 to 1.
@@ -136,13 +144,13 @@ impl Bot {
     }
 
     /// Moves an axis like a mouse delta, in short bursts of up to `reach` a frame, from `frame` to the end.
-    fn swipe(&mut self, axis: &Name, mut frame: u64, reach: f64, inputs: &mut Vec<(u64, Name, Position)>) {
+    fn swipe(&mut self, axis: &Name, mut frame: u64, reach: f64, inputs: &mut Vec<(u64, Name, ControlPosition)>) {
         while frame < self.frames[1] {
-            inputs.push((frame, axis.clone(), Position::Axis(0.0)));
+            inputs.push((frame, axis.clone(), ControlPosition::Axis(0.0)));
             frame += self.duration([0.2, 1.0]);
             let speed = self.between([-reach, reach]);
             for _ in 0..self.duration([0.1, 0.5]) {
-                inputs.push((frame, axis.clone(), Position::Axis(speed * self.between([0.5, 1.0]))));
+                inputs.push((frame, axis.clone(), ControlPosition::Axis(speed * self.between([0.5, 1.0]))));
                 frame += 1;
             }
         }
@@ -155,7 +163,7 @@ impl Bot {
         mut frame: u64,
         mut value: f64,
         reach: f64,
-        inputs: &mut Vec<(u64, Name, Position)>,
+        inputs: &mut Vec<(u64, Name, ControlPosition)>,
     ) {
         while frame < self.frames[1] {
             frame += self.duration([0.1, 1.0]);
@@ -165,7 +173,7 @@ impl Bot {
             for left in (1..=steps).rev() {
                 frame += 1;
                 value = value + (target - value) / left as f64;
-                inputs.push((frame, axis.clone(), Position::Axis((value * 1e3).round() / 1e3)));
+                inputs.push((frame, axis.clone(), ControlPosition::Axis((value * 1e3).round() / 1e3)));
             }
         }
     }

@@ -58,7 +58,7 @@ impl Answers {
     }
 
     /// Loads answers ahead of their frames, since at another frame rate a question may be asked sooner.
-    pub fn foresee<'a>(&mut self, answers: impl IntoIterator<Item = &'a Answer>) {
+    pub fn preload<'a>(&mut self, answers: impl IntoIterator<Item = &'a Answer>) {
         for answer in answers {
             let known = Arc::make_mut(&mut self.recorded).entry(answer.name.clone()).or_default();
             match known.binary_search_by_key(&answer.at, |known| known.at) {
@@ -156,7 +156,7 @@ mod tests {
 
     fn foreseen(asked: &[(u64, i64)]) -> Answers {
         let mut answers = Answers::default();
-        answers.foresee(&recorded(asked));
+        answers.preload(&recorded(asked));
         answers
     }
 

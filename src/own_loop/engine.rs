@@ -94,8 +94,8 @@ impl Engine for World {
         self.abandon_frame();
     }
 
-    fn foresee_answers(&mut self, journal: &Journal) {
-        self.answers_mut().foresee(journal.answers());
+    fn preload_answers(&mut self, journal: &Journal) {
+        self.answers_mut().preload(journal.answers());
     }
 
     fn reseed(&mut self, salt: u64) {

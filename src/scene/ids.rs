@@ -22,7 +22,7 @@ struct WrittenId {
     /// Where its name or number is in the text.
     range: Range<usize>,
     /// Whether it is written without `EntityId(…)` around it, as a Rust kind's typed field allows.
-    bare: bool,
+    lacks_wrapper: bool,
 }
 
 /// Refuses the first id that names no declared entity.
@@ -41,7 +41,8 @@ pub fn check(scene: &Scene, source: &SceneText) -> Result<()> {
     Err(Error::input(message).at(source.place(offset)))
 }
 
-/// Rewrites the ids in `text`, the RON of `scene`: to names for declared entities, and to numbers for the rest.
+/// Rewrites the ids in `text`, the RON of `scene`: a number becomes the name of the entity that is declared once under
+/// it, and a name that is not declared becomes a number, as in `EntityId(0x1f)`.
 pub fn respell(scene: &Scene, text: String) -> String {
     let ids = find(scene, &text, 0);
     if ids.is_empty() {
@@ -51,10 +52,10 @@ pub fn respell(scene: &Scene, text: String) -> String {
     let names: FxHashMap<EntityId, &str> =
         counts.iter().filter(|(_, count)| **count == 1).map(|(name, _)| (EntityId::of(name), *name)).collect();
     let (mut out, mut copied) = (String::new(), 0);
-    for WrittenId { id, name, range, bare } in ids {
+    for WrittenId { id, name, range, lacks_wrapper } in ids {
         let spelling = match (name, names.get(&id)) {
             (Some(name), _) if is_declared(&name, &counts) => continue,
-            (Some(_), _) if bare => Value::Id(id).to_string(),
+            (Some(_), _) if lacks_wrapper => Value::Id(id).to_string(),
             (Some(_), _) => format!("{:#x}", id.key),
             (None, Some(name)) => Value::Str((*name).into()).to_string(),
             (None, None) => continue,
@@ -84,7 +85,7 @@ fn find(scene: &Scene, text: &str, start: usize) -> Vec<WrittenId> {
         return Vec::new();
     }
     let catalog = Catalog::new(&scene.kinds);
-    // This gives a state only if it holds ids. Any text in it may turn out to be one, once its Rust type has read it.
+    // Returns the state as its Rust type reads it, or `None` if that holds no id. A plain string may be read as an id.
     let with_ids = |kind: &Name, state: &Value| {
         let has_text = state.holds(&|part| part.text().is_some());
         let typed = if has_text { typed_state(&catalog, &scene.about, kind, state) } else { None };
@@ -93,7 +94,8 @@ fn find(scene: &Scene, text: &str, start: usize) -> Vec<WrittenId> {
     let tasks: Vec<_> = scene.setup.tasks.iter().map(|task| with_ids(&task.kind, &task.state)).collect();
     let entities: Vec<_> = scene.setup.entities.iter().map(|entity| with_ids(&entity.kind, &entity.state)).collect();
     let mut found = Vec::new();
-    // Positions cost as much memory as the values, so they are read only if there is something to find.
+    // The text is parsed again with the positions of its parts, to any depth. That doubles the memory, so it is done
+    // only if there is something to find. The text has been parsed once already, so this does not fail.
     if tasks.iter().chain(&entities).any(Option::is_some)
         && let Ok((written, span)) = parse_next(text, start, usize::MAX)
     {
@@ -114,18 +116,25 @@ fn find(scene: &Scene, text: &str, start: usize) -> Vec<WrittenId> {
 /// whether `target: "player"` is an id or a string. `None` for a script, and for a state that does not fit the type.
 pub fn typed_state(catalog: &Catalog, about: &About, kind: &Name, state: &Value) -> Option<Value> {
     let index = catalog.index_of(kind).filter(|_| !about.scripts.contains_key(kind))?;
+    // The type's `Deserialize` may panic, which `guarded` catches, or refuse the state. Loading reports both.
     guarded(|| catalog.kinds()[index].complete(state)).ok()?.ok()
 }
 
 /// Adds the ids in `written`, including map keys, to `found`. `typed` is the same part of the state as its kind
-/// reads it, where the two can be matched.
+/// reads it, where the two can be matched, and `span` has the positions of `written` and its parts. For example, in
+/// `{"boss": "player"}` both strings are ids if the field is a `HashMap<EntityId, EntityId>`.
 fn collect(text: &str, written: &Value, span: &Span, typed: Option<&Value>, found: &mut Vec<WrittenId>) {
     if let (Value::Id(id), [inside]) = (written.bare(), &span.items[..]) {
         let name = parse_next(text, inside.value.start, 0).ok().and_then(|(name, _)| name.text().cloned());
-        return found.push(WrittenId { id: *id, name, range: inside.value.clone(), bare: false });
+        return found.push(WrittenId { id: *id, name, range: inside.value.clone(), lacks_wrapper: false });
     }
     if let (Some(name), Some(Value::Id(id))) = (written.bare().text(), typed.map(Value::bare)) {
-        return found.push(WrittenId { id: *id, name: Some(name.clone()), range: span.value.clone(), bare: true });
+        return found.push(WrittenId {
+            id: *id,
+            name: Some(name.clone()),
+            range: span.value.clone(),
+            lacks_wrapper: true,
+        });
     }
     let is_map = matches!(written.contents(), Value::Map(_));
     let parts: FxHashMap<Name, &Value> = typed.into_iter().flat_map(Value::children).collect();

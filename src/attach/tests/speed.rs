@@ -1,5 +1,6 @@
 //! Prints the figures on attaching for `docs/performance.md`:
-//! `cargo test --release --no-default-features --features cli,attach --lib attach::tests::speed -- --ignored --nocapture`.
+//! `cargo test --release --no-default-features --features cli,attach --lib attach::tests::speed -- --ignored
+//! --nocapture`.
 
 use super::*;
 

@@ -6,10 +6,16 @@
 //! starts from a recorded state, runs only briefly, and asks one of three questions:
 //!
 //! 1. Does anything happen in frames that take almost no time? `still` asks it of numbers, `chance` of events, and
-//!    `unseen` of state that cannot be read.
-//! 2. Does something that comes at even intervals, such as a gun's fire, fall behind? That is `intervals`.
-//! 3. Does a stretch end differently at another rate? `subdivision`, `presses` and `ladder` find fields that do, which
-//!    are called *symptoms*. For each, `proof` rules out luck, `blame` finds the code, and `cause` names the mistake.
+//!    `unseen` of components without `Reflect`, which it judges by their effect on other state.
+//! 2. Does something that comes at even intervals, such as a gun's fire, come less often at a lower rate? That is
+//!    `intervals`.
+//! 3. Does a stretch end differently at another rate? `subdivision` splits one slow frame into several, `presses`
+//!    follows a button press, and `ladder` tries a range of rates.
+//!
+//! A field that differs is a *symptom*. `proof` rules out luck, `blame` finds the code, and `cause` names the mistake,
+//! which makes it a *fault*. `fault` turns each into a *finding* for the report. Of the other files, `paced_run`
+//! describes a replay at some pace, `track` compares two, `fps_meters` exempts frame-rate counters, and `failures`
+//! reports the crashes and NaNs that the other tests have run into.
 
 mod blame;
 mod cause;
@@ -51,6 +57,7 @@ pub fn check(context: &Context, survey: &Survey, nans: &[Finding]) -> Result<Ver
     presses::check(context, survey, &mut known)?;
     known.announce(context);
     let suspects = ladder::scan(context, survey, &mut known)?;
+    // Every test has now made its first runs, so those that failed can be looked into.
     failures::check(context, nans, &mut known);
     ladder::prove(context, survey, suspects, &mut known);
     known.announce(context);

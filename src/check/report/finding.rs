@@ -79,12 +79,12 @@ pub struct BotPlay {
     /// Its last frame.
     pub last: u64,
     /// In order: the frame that it follows, the control, and its new position.
-    pub inputs: Vec<(u64, Name, Position)>,
+    pub inputs: Vec<(u64, Name, ControlPosition)>,
 }
 
 /// The state of a control: whether a button is down, or where an axis stands.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Position {
+pub enum ControlPosition {
     Button(bool),
     Axis(f64),
 }

@@ -10,7 +10,7 @@ mod verdict;
 
 pub use allow::Allow;
 pub use cause::Cause;
-pub use finding::{BotPlay, Curve, Finding, OtherPace, Position};
+pub use finding::{BotPlay, ControlPosition, Curve, Finding, OtherPace};
 pub use kind::FindingKind;
 #[cfg(feature = "cli")]
 pub use summary::Summary;

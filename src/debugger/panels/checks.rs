@@ -117,7 +117,7 @@ impl Checks {
                 let mut journal = history.journal().clone();
                 journal.extend_to(last, fps);
                 let case = Case::new(Scene::clone(&scene), history.world_at(first)?, journal, last);
-                // Two cores are left for the game and the window, if there are enough.
+                // Two cores are left for the game and the editor, if there are enough.
                 let spare = crate::threads::all_cores().saturating_sub(2);
                 examine(&case, spare.max(1), progress)
             }

@@ -1,6 +1,6 @@
 //! Reads the values that the editor shows for the point on the timeline that the user is at: the selected entity's
 //! fields with their recent history, the watch expressions, and the variables of a script that is stopped at a line. It
-//! runs for every snapshot that the window is sent, so whatever takes a replay is left to worker threads.
+//! runs for every snapshot that the editor is sent, so whatever takes a replay is left to worker threads.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -11,7 +11,7 @@ use super::tree::{EntityTree, TreeLine};
 use crate::debugger::View;
 use crate::debugger::protocol::snapshot::{Entities, EntityRow, TaskRow};
 use crate::debugger::run::session::Session;
-use crate::engine::{Simulation, SystemRow, Turn};
+use crate::engine::{CallStatus, Simulation, SystemRow};
 use crate::sim::{Actor, Call, EntityInfo, Page, TaskInfo, Tier};
 use crate::value::EntityId;
 
@@ -21,16 +21,16 @@ fn turns(
     session: &Session,
     ids: impl Iterator<Item = EntityId>,
     whose: impl Fn(&Call) -> Option<EntityId>,
-) -> FxHashMap<EntityId, Turn> {
+) -> FxHashMap<EntityId, CallStatus> {
     let (Some(inside), Some(trace)) = (&session.inside, session.shown_trace()) else { return FxHashMap::default() };
-    let mut turns: FxHashMap<EntityId, Turn> = ids.map(|id| (id, Turn::None)).collect();
+    let mut turns: FxHashMap<EntityId, CallStatus> = ids.map(|id| (id, CallStatus::None)).collect();
     for call in &trace.calls {
         if let Some(turn) = whose(call).and_then(|id| turns.get_mut(&id)) {
             // For something with several calls in the frame, `Next` wins over `Ran`, and `Ran` over `Waiting`.
             *turn = (*turn).max(match call.index.cmp(&inside.calls) {
-                std::cmp::Ordering::Less => Turn::Ran,
-                std::cmp::Ordering::Equal => Turn::Next,
-                std::cmp::Ordering::Greater => Turn::Waiting,
+                std::cmp::Ordering::Less => CallStatus::Ran,
+                std::cmp::Ordering::Equal => CallStatus::Next,
+                std::cmp::Ordering::Greater => CallStatus::Waiting,
             });
         }
     }
@@ -127,7 +127,7 @@ fn tree_of_entities(world: &Simulation, view: &View, tree: &EntityTree, selected
             }
             None => (world.entity(line.id)?, None),
         };
-        Some(EntityRow { info, turn: Turn::None, count, depth: line.depth, is_open: line.is_open })
+        Some(EntityRow { info, turn: CallStatus::None, count, depth: line.depth, is_open: line.is_open })
     };
     Entities {
         living: world.entity_count(),

@@ -2,7 +2,7 @@
 //! show, taken from the session: the game, its history and the *moment* (the point on the timeline) that the user is
 //! at.
 //!
-//! To keep snapshots cheap, one holds only what the window's `View` asks for, and whatever needs a replay is given to a
+//! To keep snapshots cheap, one holds only what the editor's `View` asks for, and whatever needs a replay is given to a
 //! `Worker` thread and appears in a later snapshot. The *ghost* is a second run that is compared with the real one.
 
 pub mod art;
@@ -210,7 +210,7 @@ impl SnapshotBuilder {
         Snapshot { status, position, game, selection, viewport, panels }
     }
 
-    /// Maps the numbered names that the window shows, such as `wave#3`, to their kinds. A kind that was once known is
+    /// Maps the numbered names that the editor shows, such as `wave#3`, to their kinds. A kind that was once known is
     /// kept after its entity has died.
     fn kinds(&self, world: &Simulation, breakpoints: &[Breakpoint], tasks: &[TaskRow]) -> BTreeMap<Name, Name> {
         let causes = self.causes.value_if(|_| true);
@@ -307,7 +307,7 @@ impl SnapshotBuilder {
             .want_replay(session, key, urgency, move |history, progress| costs::measure(history, frame, progress));
     }
 
-    /// Describes the ghost for the snapshot, and starts comparing it with the real run if the window shows that.
+    /// Describes the ghost for the snapshot, and starts comparing it with the real run if the editor shows that.
     fn ghost(&mut self, session: &Session, urgency: Urgency) -> Option<GhostView> {
         let ghost = session.ghost.as_ref()?;
         let revision = session.revision;

@@ -35,7 +35,7 @@ struct TreeNode {
 
 impl TreeNode {
     fn heading(words: &str, parent: Option<EntityId>, children: Vec<Self>, count: usize) -> Self {
-        // A heading gets an id from a made-up name, so that the window can remember whether it is folded.
+        // A heading gets an id from a made-up name, so that the editor can remember whether it is folded.
         let id = EntityId::declared(&format!("{words} under {parent:?}"));
         let is_the_games = children.iter().any(|child| child.is_the_games);
         Self { id, heading: Some((words.into(), count)), children, is_the_games, starts_open: false }

@@ -1,5 +1,5 @@
 //! `Debugger`, the editor window's handle on the game that it debugs. The game runs on a simulation thread, in this
-//! process or another, so the window never touches it. The window sends commands through this, polls it once per
+//! process or another, so the editor never touches it. The editor sends commands through this, polls it once per
 //! repaint, and draws from what it keeps: the latest snapshot, the timeline's dts, frame statistics and images.
 
 use std::collections::BTreeMap;

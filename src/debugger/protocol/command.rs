@@ -1,4 +1,4 @@
-//! The commands that the editor's window sends to the simulation thread, which runs the game, and the data in them.
+//! The commands that the editor sends to the simulation thread, which runs the game, and the data in them.
 //! They are serializable, since that thread may be in the process of a game that the editor has attached to.
 //!
 //! A `Moment` is a point on the timeline. A *ghost* is a second run that is drawn over the real one, to compare the
@@ -110,7 +110,7 @@ pub struct TableView {
     pub rows: Range<usize>,
 }
 
-/// What the window is showing. A snapshot holds only that.
+/// What the editor is showing. A snapshot holds only that.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct View {
     /// The filter of the entity list.

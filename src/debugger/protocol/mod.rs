@@ -1,4 +1,4 @@
-//! What the editor's window and the debugger, which runs the game, send each other. The messages are plain data, so the
+//! What the editor and the debugger, which runs the game, send each other. The messages are plain data, so the
 //! debugger may be a thread of the editor or a part of an attached game's process.
 //!
 //! The editor's `client` sends a `command`, such as "step" or "seek", and gets `news` back: events, log lines, and a

@@ -1,6 +1,6 @@
-//! All that the debugger tells the editor's window, and the channel that carries it. The simulation thread, which runs
+//! All that the debugger tells the editor, and the channel that carries it. The simulation thread, which runs
 //! the game, posts `Message`s to an `Outbox`. Its `Host`, the handle that lives outside that thread, uses some to keep
-//! its own copy of the history, and passes the rest on as `News`. That is plain data, so the window may be in another
+//! its own copy of the history, and passes the rest on as `News`. That is plain data, so the editor may be in another
 //! process.
 
 use std::path::PathBuf;
@@ -19,7 +19,7 @@ pub trait RunHandle {
     fn poll(&mut self) -> Vec<News>;
 }
 
-/// One update for the window.
+/// One update for the editor.
 #[derive(Serialize, Deserialize)]
 pub enum News {
     /// All that the panels show of the present point on the timeline.
@@ -36,7 +36,7 @@ pub enum News {
     Stuck(Option<Stuck>),
 }
 
-/// An update to the window's summary of the history.
+/// An update to the editor's summary of the history.
 #[derive(Serialize, Deserialize)]
 pub struct Frames {
     /// The earliest frame that is still held.
@@ -50,7 +50,7 @@ pub struct Frames {
     pub bytes: usize,
 }
 
-/// Something for the window to act on. Unlike snapshots, all of these arrive.
+/// Something for the editor to act on. Unlike snapshots, all of these arrive.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Event {
     Logged(LogLine),
@@ -75,7 +75,7 @@ impl Event {
 
 /// What the simulation thread sends to its `Host` besides snapshots. Messages arrive in order.
 pub enum Message {
-    /// The host passes this on to the window.
+    /// The host passes this on to the editor.
     News(News),
     /// Replaces the host's copy of the history.
     History(Box<History>),
@@ -85,7 +85,7 @@ pub enum Message {
     Edited(u64, Edit),
 }
 
-/// Sends messages and wakes the window.
+/// Sends messages and wakes the editor.
 #[derive(Clone)]
 pub struct Outbox {
     pub messages: crossbeam_channel::Sender<Message>,
@@ -94,16 +94,16 @@ pub struct Outbox {
 
 impl Outbox {
     pub fn send(&self, message: Message) {
-        // If the window has gone, the thread finds out when it next looks for a command.
+        // If the editor has gone, the thread finds out when it next looks for a command.
         let _ = self.messages.send(message);
     }
 
-    /// Sends news without waking the window, for what can wait until the next snapshot.
+    /// Sends news without waking the editor, for what can wait until the next snapshot.
     pub fn post(&self, news: News) {
         self.send(Message::News(news));
     }
 
-    /// Sends an event and wakes the window.
+    /// Sends an event and wakes the editor.
     pub fn tell(&self, event: Event) {
         self.post(News::Event(event));
         (self.wake)();

@@ -1,9 +1,11 @@
 //! `Snapshot`: all that the editor shows of one *moment* (a point on the timeline, which may be inside a frame). The
-//! simulation thread builds it, and the window draws its panels from it without touching the game. It is plain data,
+//! simulation thread builds it, and the editor draws its panels from it without touching the game. It is plain data,
 //! since the game may be in another process.
 //!
 //! An *actor* is an entity, a task or a system, and its *kind* is its type. Its *title* is its name, with the kind in
-//! front if the name was generated, as in `Rock wave#3`.
+//! front if the name was generated, as in `Rock wave#3`. An *attached* game runs in a process of its own, which the
+//! editor has connected to. The *ghost* is a second run, such as one at another frame rate, that is drawn over the real
+//! one. `Flicks` are an integer unit of time.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -17,7 +19,7 @@ use crate::debugger::panels::handles::named;
 use crate::debugger::{
     Breakpoint, Causes, Chart, CodeLine, Costs, Difference, Findings, Moment, Outline, Plot, Query, Table,
 };
-use crate::engine::{Abilities, Picture, Simulation, SystemRow, Timers, Turn};
+use crate::engine::{Abilities, CallStatus, Picture, Simulation, SystemRow, Timers};
 use crate::error::Error;
 use crate::sim::{Actor, EntityInfo, Flicks, FrameStats, Occurrences, Shape, TaskInfo};
 use crate::value::{EntityId, Name, Value};
@@ -34,7 +36,7 @@ pub enum Activity {
     Seeking,
 }
 
-/// One moment of the run, as far as the window is showing it. A newer snapshot replaces an unread one.
+/// One moment of the run. It holds only what the visible panels have asked for. A newer one replaces an unread one.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Snapshot {
     pub status: RunStatus,
@@ -54,15 +56,15 @@ pub struct RunStatus {
     /// Whether a background thread is still working on something that belongs in the snapshot.
     pub incomplete: bool,
     pub activity: Activity,
-    /// An attached game is running by itself, and this is the latest that is known of it.
+    /// An attached game is running and not paused, so the snapshot is of the latest frame that it has reported.
     pub is_live: bool,
-    /// A window of the game's own shows this run, under the command `play`.
+    /// The game was started with `TICKSCOPE="play FILE"`, so its own window shows this run too.
     pub has_a_window: bool,
-    /// False for a live game that could not go on from a changed past.
+    /// Whether earlier frames may be edited. It is false for an attached game that could not resume from the result.
     pub can_be_rewritten: bool,
     /// Why an attached game cannot be replayed, and how to mend that.
     pub unreplayable: Option<String>,
-    /// The game's setup has been edited since the frame that is shown ran.
+    /// The game's tasks, entities or settings have been edited since the frame that is shown ran.
     pub is_outdated: bool,
     /// How far a search for an earlier breakpoint hit has come, from 0 to 1.
     pub searching: Option<f32>,
@@ -77,7 +79,7 @@ pub struct RunStatus {
 pub struct RunPosition {
     pub moment: Moment,
     pub time: Flicks,
-    /// The history's last frame when the snapshot was made. The window's copy of the history may be further on.
+    /// The history's last frame when the snapshot was made. The editor's copy of the history may be further on.
     pub last_frame: u64,
     /// Inside a frame, this is the call that comes next, in words.
     pub next_call: Option<String>,
@@ -88,14 +90,16 @@ pub struct RunPosition {
 /// What the game is made of, for the Tasks, Entities and Timers panels.
 #[derive(Default, Serialize, Deserialize)]
 pub struct GameOverview {
+    /// What the engine can do, so that the editor can hide the rest.
     pub abilities: Abilities,
+    /// The names of the kinds, and the source of those that are scripts.
     pub outline: Arc<Outline>,
     pub timers: Timers,
     pub tasks: Vec<TaskRow>,
     /// An engine that runs systems in schedules has these in place of `tasks`.
     pub systems: Option<Vec<SystemRow>>,
     pub entities: Entities,
-    /// The kinds of the entities that the window knows only by name: those that are selected, plotted or named by a
+    /// The kinds of the entities that the editor knows only by name: those that are selected, plotted or named by a
     /// breakpoint, and those with a task of their own.
     pub kinds: BTreeMap<Name, Name>,
 }
@@ -103,13 +107,13 @@ pub struct GameOverview {
 /// What the Inspector and "Who changed" show.
 #[derive(Default, Serialize, Deserialize)]
 pub struct SelectionDetails {
-    /// The name that the window has asked for.
+    /// The name that the editor has asked for.
     pub selected: Option<Name>,
     /// The entity or task that has that name at this moment.
     pub inspected: Option<Inspected>,
     /// The writes to the field that was asked about.
     pub causes: Option<Arc<Causes>>,
-    /// The values that were read by the code which made the chosen one of those writes.
+    /// What the code behind the selected write had read.
     pub reads: Option<Arc<Vec<ValueRead>>>,
 }
 
@@ -225,17 +229,17 @@ pub struct TaskRow {
     pub info: TaskInfo,
     /// The time that the task took in the last whole frame, if it ran.
     pub cost: Option<Duration>,
-    /// True if another task has the same sort number and priority, so that they run in the order in which they were
-    /// added.
+    /// Tasks run by rising sort number, and their priority breaks a tie. This is true if another task has the same of
+    /// both, so that only the order in which they were added decides.
     pub tied: bool,
-    pub turn: Turn,
+    pub turn: CallStatus,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct EntityRow {
-    /// For a heading of the tree, only its id and its name mean anything.
+    /// A row may be a *heading* that groups entities in the tree. Then only its id and its name mean anything.
     pub info: EntityInfo,
-    pub turn: Turn,
+    pub turn: CallStatus,
     /// For a heading, how many entities it has.
     pub count: Option<usize>,
     pub depth: usize,
@@ -268,7 +272,7 @@ impl Inspected {
         named(value, |id| self.names.get(&id).map(Actor::title)).brief()
     }
 
-    /// The variants that the enum at `path` could have. `present` is the one that it has now.
+    /// The variants that the enum at `path` could have. `present` is the one that it has now, which is part of the key.
     pub fn variants_of(&self, path: &str, present: &str) -> &[String] {
         self.variants.get(&crate::debugger::panels::defaults::key(path, present)).map_or(&[], Vec::as_slice)
     }
@@ -278,7 +282,7 @@ impl Inspected {
 pub enum GhostKind {
     /// The run as it went before its past was changed.
     WhatIf,
-    /// The run as it would go in another order.
+    /// The run as it would go if its tasks or systems ran in another order.
     Preview,
     /// The run as it would go at another frame rate.
     Pace,
@@ -300,7 +304,7 @@ pub struct GhostView {
     pub differences: Option<Arc<Vec<Difference>>>,
 }
 
-/// A frame's statistics.
+/// A frame's statistics. These are sent beside the snapshots, since the timeline needs them for every frame.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FrameRecord {
     pub stats: FrameStats,

@@ -2,6 +2,7 @@
 //! the editor's commands, and passes *news* (snapshots and events) back. The editor owns it directly, or through the
 //! attach server if the game is in another process.
 //!
+//! A *history* holds each frame's dt and input, with a few copies of the game, so that any frame can be replayed.
 //! Game code may hang that thread. So the host keeps a watchdog and its own copy of the history, with which it can
 //! still name the code that hangs, and save a recording that leads up to it.
 
@@ -23,10 +24,10 @@ use crate::sim::CurrentCall;
 use crate::threads;
 
 /// What the debugger is running.
-pub enum RunOf {
+pub enum RunSource {
     /// A file that the editor has opened. New frames are live play.
     Document,
-    /// A game that runs by itself, and that the run follows.
+    /// A game in this process that runs its own frames. The debugger replays each of them as it is reported.
     Game(GameLink),
     /// A recording that another process has opened, and may be showing in the game's window.
     Playback(Steering),
@@ -41,7 +42,8 @@ pub struct Host {
     scene: Arc<Scene>,
     /// A copy of the thread's history, which can be saved even while game code hangs that thread.
     history: History,
-    /// If the history has changed since the window was last told, the frame after which the window's dts are stale.
+    /// If the history has changed since the editor was last told, the frame after which its copy of the dts, from which
+    /// it draws the timeline, is stale.
     unreported_after: Option<u64>,
     /// How many commands have been sent to the thread.
     sent: u64,
@@ -59,12 +61,13 @@ impl Host {
         scene: Arc<Scene>,
         (world, history): (Simulation, History),
         options: &Options,
-        run_of: RunOf,
+        run_source: RunSource,
         wake: impl Fn() + Send + Sync + 'static,
     ) -> Result<Self> {
         let (commands, command_inbox) = crossbeam_channel::unbounded();
         let (snapshot_outbox, snapshots) = crossbeam_channel::bounded(1);
         let (message_outbox, messages) = crossbeam_channel::unbounded();
+        // The threads that compute the panels' contents wake the simulation thread through this.
         let (finished, workers_finished) = crossbeam_channel::bounded(1);
         let outbox = Outbox { messages: message_outbox, wake: Arc::new(wake) };
         let current_call = Arc::<CurrentCall>::default();
@@ -72,6 +75,7 @@ impl Host {
         let channels = ThreadChannels {
             commands: command_inbox,
             snapshots: snapshot_outbox,
+            // With this, the thread takes back a snapshot that the editor has not read, to send a newer one.
             unread: snapshots.clone(),
             outbox: outbox.clone(),
             heartbeat: heartbeat.clone(),
@@ -83,7 +87,7 @@ impl Host {
         let options = options.clone();
         let thread = threads::builder("simulation").spawn(move || {
             let session = Session::new(world, thread_history, thread_current_call, channels.outbox.clone(), finished);
-            SimulationThread::new(channels, session, thread_scene, options, run_of).run();
+            SimulationThread::new(channels, session, thread_scene, options, run_source).run();
         });
         thread.map_err(|cause| Error::game(format!("cannot start a thread: {cause}")))?;
         let watchdog = Watchdog::new(current_call, heartbeat);
@@ -139,6 +143,7 @@ impl Host {
 
 impl RunHandle for Host {
     fn send(&mut self, command: Command) {
+        // The host does the jobs that must work while the thread hangs. The thread only counts those commands.
         match &command {
             Command::SetScene(scene) => self.scene = scene.clone(),
             Command::SaveRecording(path) => {
@@ -165,7 +170,9 @@ impl RunHandle for Host {
             self.latest.as_ref().is_some_and(|snapshot| snapshot.status.handled == self.sent && snapshot.is_paused());
         let entities = self.latest.as_ref().map_or(0, |snapshot| snapshot.game.entities.living);
         self.watchdog.look(!is_at_rest, &self.history, entities);
-        if std::mem::replace(&mut self.stuck, self.watchdog.stuck()) != self.stuck {
+        let stuck = self.watchdog.stuck();
+        if stuck != self.stuck {
+            self.stuck = stuck;
             news.push(News::Stuck(self.stuck.clone()));
         }
         news

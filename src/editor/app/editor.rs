@@ -14,7 +14,7 @@ use egui_tiles::Tree;
 use super::attaching::Attachment;
 use super::keys;
 use crate::check::OtherPace;
-use crate::debugger::{Command, Debugger, Event, Host, Moment, Options, RunOf, Snapshot, View};
+use crate::debugger::{Command, Debugger, Event, Host, Moment, Options, RunSource, Snapshot, View};
 use crate::editor::chrome::{banners, dialogs, dock, menus, transport};
 use crate::editor::model::{
     AfterUndo, ConfigFolder, Dialog, Document, DocumentSource, FilePurpose, FileWatch, Layout, Leaving, Loaded, Pane,
@@ -96,7 +96,7 @@ pub(super) fn start(ctx: &Context, document: &Document, world: World, options: &
     let wake = move || ctx.request_repaint_after(Duration::from_nanos(1));
     let world = Simulation::new(world);
     let history = guarded(|| History::with_journal(&world, journal, options.history_bytes))?;
-    Host::start(document.scene().clone(), (world, history), options, RunOf::Document, wake).map(Debugger::new)
+    Host::start(document.scene().clone(), (world, history), options, RunSource::Document, wake).map(Debugger::new)
 }
 
 impl Editor {

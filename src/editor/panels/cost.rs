@@ -11,9 +11,14 @@ use crate::editor::ui::{Palette, paint, theme, widgets};
 use crate::sim::seconds;
 use crate::subject::Hook;
 
+/// The most rows in the list of kinds, and in that of entities or systems.
+const MOST_KINDS: usize = 8;
+const MOST_CALLERS: usize = 30;
+
 pub fn show(ui: &mut Ui, app: &mut AppContext) {
-    // A frame comes late because of the work of the one before, so for a clicked spike that earlier frame is measured.
+    // A spike is a long dt that the user has clicked on the timeline. The work of the frame before has caused it.
     let spike = app.focus.spike.filter(|frame| *frame == app.snapshot.frame());
+    // This is the request to the debugger: measure that earlier frame if there is a spike, and else the one shown.
     app.view.costs = Some(spike.is_some());
     let Some(costs) = &app.snapshot.panels.costs else {
         let hint = "Pause, or click a spike on the timeline, to see which calls took the time.";
@@ -34,20 +39,22 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
         {
             ui.add_space(5.0);
             widgets::small_note(ui, heading);
-            for cost in list.iter().take(if is_by_kind { 8 } else { 30 }) {
+            for cost in list.iter().take(if is_by_kind { MOST_KINDS } else { MOST_CALLERS }) {
                 row(ui, app, costs, cost, is_by_kind);
             }
         }
     });
 }
 
-/// A sentence that relates these replayed costs to the times that were measured before: a task that was much slower
-/// then, or else whether the calls explain the frame's dt. `spike` is the late frame that the user clicked, if any.
+/// Compares the replayed costs with the original run. If a task was much slower there, the sentence names it. Otherwise
+/// it says whether the calls account for half of the frame's dt. `spike` is the late frame that was clicked, if any.
 fn compare_with_timeline(app: &AppContext, costs: &Costs, spike: Option<u64>) -> Option<String> {
     let as_duration = |dt| Duration::try_from_secs_f64(seconds(dt)).unwrap_or_default();
     let record = app.debugger.records.get(&costs.frame);
     let slowest = record.and_then(|record| record.costs.iter().max_by_key(|(_, cost)| *cost));
-    if let Some((name, cost)) = slowest.filter(|(_, cost)| *cost > costs.total * 2 + Duration::from_millis(1)) {
+    // A single timing is noisy, so only one far above the whole replayed frame is worth a mention.
+    let beyond_noise = costs.total * 2 + Duration::from_millis(1);
+    if let Some((name, cost)) = slowest.filter(|(_, cost)| *cost > beyond_noise) {
         let name = app.snapshot.title(name);
         let cost = widgets::duration(*cost);
         return Some(format!(

@@ -11,7 +11,7 @@ use egui::{Align2, ScrollArea, Ui, pos2, vec2};
 
 use super::add_menu;
 use super::context::AppContext;
-use crate::debugger::{Condition, EditScope, EntityRow, FieldAddress, LIFE, Turn};
+use crate::debugger::{CallStatus, Condition, EditScope, EntityRow, FieldAddress, LIFE};
 use crate::editor::model::UiAction;
 use crate::editor::model::naming::free_name;
 use crate::editor::ui::{Palette, ROW, paint, theme, widgets};
@@ -135,7 +135,7 @@ fn row(ui: &mut Ui, app: &mut AppContext, entity: &EntityRow, next: Option<&Enti
     let y = rect.center().y;
     widgets::turn_mark(ui, &response, entity.turn);
     // A dying entity has been killed but not yet removed. A waiting one has yet to update in this frame.
-    let idle = info.dying || !info.enabled || entity.turn == Turn::Waiting;
+    let idle = info.dying || !info.enabled || entity.turn == CallStatus::Waiting;
     let ink = app.ink(colors, name, idle);
     let when = match info.sort {
         _ if info.dying => "dying".into(),

@@ -8,7 +8,7 @@ use egui::{Align2, ScrollArea, Sense, Ui, pos2, vec2};
 
 use super::context::AppContext;
 use crate::editor::ui::{Palette, ROW, paint, theme, widgets};
-use crate::engine::{SystemRow, Turn};
+use crate::engine::{CallStatus, SystemRow};
 use crate::scene::Edit;
 
 /// The drag-and-drop payload of a row.
@@ -71,7 +71,7 @@ fn row(ui: &mut Ui, app: &mut AppContext, system: &SystemRow, costliest: Duratio
         ui.painter().text(pos2(right, y), Align2::RIGHT_CENTER, text, theme::SMALL_MONO, colors.weak);
         widgets::cost_bar(ui, rect, cost, costliest, color);
     }
-    let is_idle = system.cost.is_none() || !system.belongs_to_game || system.turn == Turn::Waiting;
+    let is_idle = system.cost.is_none() || !system.belongs_to_game || system.turn == CallStatus::Waiting;
     let at = pos2(rect.left() + 29.0, y);
     let ink = app.ink(colors, name, is_idle);
     let room = right - 54.0 - at.x - if system.ambiguous_with.is_empty() { 0.0 } else { 20.0 };

@@ -9,7 +9,7 @@ use egui::{Align2, Rect, ScrollArea, Sense, Ui, pos2, vec2};
 
 use super::add_menu;
 use super::context::AppContext;
-use crate::debugger::{Condition, EditScope, TaskRow, Turn};
+use crate::debugger::{CallStatus, Condition, EditScope, TaskRow};
 use crate::editor::model::UiAction;
 use crate::editor::ui::{Palette, ROW, paint, theme, typed_box, typing, widgets};
 use crate::scene::Edit;
@@ -67,7 +67,7 @@ fn row(ui: &mut Ui, app: &mut AppContext, index: usize, costliest: Duration) {
         app.change(format!("the sort of {title}"), sort_edit(&task.info, sort));
     }
 
-    let idle = !options.enabled || task.info.wakes_in.is_some() || task.turn == Turn::Waiting;
+    let idle = !options.enabled || task.info.wakes_in.is_some() || task.turn == CallStatus::Waiting;
     let color = app.task_color(colors, name);
     widgets::color_chip(ui, pos2(rect.left() + NAME - 8.0, y), color, idle);
     let right = status(ui, task, rect, costliest, color);

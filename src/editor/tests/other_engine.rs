@@ -5,8 +5,8 @@ use super::*;
 use crate::attach::Server;
 use crate::check::Progress;
 use crate::engine::{
-    Abilities, Case, Engine, Journal, Opened, Outline, Ownership, Picture, Playback, Recording, Relation, Simulation,
-    SystemRow, Timers, Turn,
+    Abilities, CallStatus, Case, Engine, Journal, Opened, Outline, Ownership, Picture, Playback, Recording, Relation,
+    Simulation, SystemRow, Timers,
 };
 use crate::error::{Error, Place, Result};
 use crate::scene::{Edit, Scene};
@@ -185,7 +185,7 @@ impl Engine for Chase {
             cost: Some(Duration::from_micros(5)),
             belongs_to_game: name != "clock",
             ambiguous_with: Vec::new(),
-            turn: Turn::None,
+            turn: CallStatus::None,
         };
         Some(self.order.into_iter().chain(["clock"]).map(row).collect())
     }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use serde::{Deserialize, Serialize};
 
 use super::*;
-use crate::debugger::{Activity, Turn};
+use crate::debugger::{Activity, CallStatus};
 use crate::sim::{Cx, Entity};
 
 #[test]
@@ -45,8 +45,8 @@ fn stepping_by_call_shows_the_half_updated_state() {
     (0..4).for_each(|_| window.click("Forward a call"));
     assert_eq!(window.next_call(), Some("update of player"));
     assert_eq!((window.x_of("camera"), window.x_of("player")), (5.0, 5.0));
-    let turns: Vec<Turn> = window.snapshot().game.tasks.iter().map(|task| task.turn).collect();
-    assert_eq!(turns, [Turn::Ran, Turn::Ran, Turn::Ran, Turn::Next, Turn::Waiting]);
+    let turns: Vec<CallStatus> = window.snapshot().game.tasks.iter().map(|task| task.turn).collect();
+    assert_eq!(turns, [CallStatus::Ran, CallStatus::Ran, CallStatus::Ran, CallStatus::Next, CallStatus::Waiting]);
     window.click("Forward a call");
     assert_eq!(window.x_of("player"), 6.0);
     window.click("Call follow");

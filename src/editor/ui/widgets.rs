@@ -10,7 +10,7 @@ use egui::{
 };
 
 use super::theme::{self, Palette, ROW};
-use crate::debugger::Turn;
+use crate::debugger::CallStatus;
 
 /// Lays out a message, with the parts between backquotes in the monospace font.
 pub fn prose(message: &str, font: &FontId, color: Color32) -> LayoutJob {
@@ -110,12 +110,12 @@ pub fn row(ui: &mut Ui, key: impl std::hash::Hash + std::fmt::Debug, label: &str
 
 /// Paints the mark at the start of a row. While the game is paused in mid-frame, it shows whether the row's task or
 /// entity has run or is next. Otherwise it is a drag handle.
-pub fn turn_mark(ui: &Ui, row: &Response, turn: Turn) {
+pub fn turn_mark(ui: &Ui, row: &Response, turn: CallStatus) {
     let colors = Palette::of(ui);
     let (glyph, color) = match turn {
-        Turn::Next => ("▶", colors.amber),
-        Turn::Ran => ("✔", colors.green),
-        Turn::Waiting | Turn::None => ("≡", colors.weak),
+        CallStatus::Next => ("▶", colors.amber),
+        CallStatus::Ran => ("✔", colors.green),
+        CallStatus::Waiting | CallStatus::None => ("≡", colors.weak),
     };
     let at = pos2(row.rect.left() + 9.0, row.rect.center().y);
     ui.painter().text(at, Align2::CENTER_CENTER, glyph, theme::MONO, color);

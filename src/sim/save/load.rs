@@ -3,9 +3,10 @@
 //! the file.
 //!
 //! A save differs from a scene by its `running` fields, which say how far the game had got. A *task* is code that runs
-//! at a set place in the frame, and four are built into the loop. A *kind* is the type of an entity or a task: a Rust
-//! struct or a script. The `Catalog` has the code of each. A *lineage* is the unique name, such as `gun#3`, whose hash
-//! is an id.
+//! at a set place in the frame, and four are built into the loop, such as `entityUpdate`. An entity with a `sort` gets
+//! a task of its own. A *kind* is the type of an entity or a task: a Rust struct or a script. The `Catalog` has the
+//! code of each. A *lineage* is the unique name, such as `gun#3`, whose hash is an id. An entity's *tier* says how
+//! often it is updated, and a *staggered* tier spreads those updates over its interval, each at its own *phase*.
 
 use std::sync::Arc;
 
@@ -46,10 +47,10 @@ struct Loader {
 
 impl World {
     pub fn new(setup: &Setup, catalog: Arc<Catalog>) -> Result<Self, Mismatch> {
-        // Only a game of plain functions saves a `state`, and only that game's own program has the code to read it.
+        // Only a game that was set up with `tickscope::watch` saves a `state`, and only it has the code to read that.
         if catalog.program().is_none() && setup.running.as_ref().is_some_and(|running| running.state.is_some()) {
-            let message =
-                "this is of a game of plain functions, which opens it itself, as in `TICKSCOPE=\"check run.ron\"`";
+            let message = "only the game of plain functions that made this file can open it; run that game with a \
+                command such as `TICKSCOPE=\"check run.ron\"`";
             return Err(Mismatch::new(message));
         }
         let mut world = Self::default();
@@ -57,6 +58,7 @@ impl World {
         let tasks = setup.tasks.iter().filter_map(|task| task.running.as_deref());
         let own_tasks = setup.entities.iter().filter_map(|entity| entity.running.as_ref()?.task.as_ref());
         world.core.settings = LoopSettings::new(setup.seed, setup.clock, setup.tiers)?;
+        // The frame and the accumulator are clamped, so that no value in a file can overflow later sums.
         world.core.state = State {
             timers: TimerState {
                 frame: running.frame.min(i64::MAX as u64),
@@ -67,10 +69,12 @@ impl World {
             },
             schedule: Schedule::new(tasks.chain(own_tasks).map(|task| task.serial).fold(running.tasks_added, u64::max)),
             input: Input::new(&setup.input, running.input),
+            // The host is the program itself, whose spawns are numbered like those of an entity.
             host: Origin { children: running.host_children, ..Origin::default() },
             ..State::default()
         };
-        world.answers_mut().foresee(&running.answers);
+        // These are the recorded results of `tickscope::ask`, by which game code reads a clock or a file.
+        world.answers_mut().preload(&running.answers);
         world.set_catalog(catalog);
         world.set_double_buffer(&setup.double_buffer).map_err(|fault| fault.under("double_buffer"))?;
 
@@ -99,6 +103,7 @@ impl World {
         core.catalog = catalog;
     }
 
+    /// Chooses the kinds whose entities are seen by others as they were before the frame updated any of them.
     pub fn set_double_buffer(&mut self, kinds: &[Name]) -> Result<(), Mismatch> {
         let core = &mut self.core;
         let find = |(index, name): (usize, &Name)| match core.catalog.entity_kind(name) {
@@ -118,7 +123,7 @@ impl Loader {
     /// Checks a name, and returns its origin: the saved one or a new one. The origin's lineage, of which the id is a
     /// hash, must not be in use.
     fn claim(&mut self, name: &Name, saved: Option<&Origin>) -> Result<Origin, Mismatch> {
-        // A save's names may hold `#`, so they are checked only if they are sure to fail for another reason.
+        // A save's names may hold `#`, which `check_name` refuses. So there it rejects only empty names and dots.
         if !self.resuming || name.is_empty() || name.contains('.') {
             check_name(name).map_err(|message| field_error("name", message))?;
         }
@@ -185,6 +190,7 @@ impl Loader {
             }
         };
         if let Body::Scripted { state, .. } = &body {
+            // This counts the state, which grows from no bytes, against the limit on the memory of scripts.
             core.script_usage.resize(0, state.bytes()).map_err(load_error)?;
         }
         let id = EntityId::of(&origin.lineage);
@@ -250,6 +256,7 @@ impl Loader {
 
     /// Completes the world. `phases_given` restores each tier's count of stagger phases, which loading has advanced.
     fn finish(mut self, phases_given: [u32; 3]) -> World {
+        // Loaded entities count as new until they join the list that is updated.
         self.world.join();
         let core = &mut self.world.core;
         self.killed.sort_unstable();

@@ -135,7 +135,7 @@ impl ReplayServer<'_> {
                 let orders = orders.into_iter().map(|order| (order.schedule, order.systems));
                 self.instrumentation.probe().systems.orders.extend(orders);
             }
-            ReplayRequest::Answers(answers) => self.answers.foresee(&answers),
+            ReplayRequest::Answers(answers) => self.answers.preload(&answers),
             ReplayRequest::Focus(focus) => self.instrumentation.probe().mirror.set_focus(focus),
             ReplayRequest::Learn => _ = self.instrumentation.probe().learning.get_or_insert_default(),
             ReplayRequest::Plan => self.reply(&self.instrumentation.probe().plan(self.world))?,

@@ -48,7 +48,7 @@ pub fn prepare() {
         }
         if ticket.is_some() {
             let mut answers = Answers::default();
-            answers.foresee(&ReplayTicket::startup_answers());
+            answers.preload(&ReplayTicket::startup_answers());
             ASKING.set(Some(Asking::replay(&answers, FrameStart::default())));
         } else if variable::is_command(&command, "record") {
             ASKING.set(Some(Asking::live()));

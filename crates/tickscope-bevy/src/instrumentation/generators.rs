@@ -1,9 +1,9 @@
 //! Recognises which of the game's components and resources are random number generators, by how their memory changes
-//! and whatever they are called. `check` has to know them, since a replay that draws more numbers, or draws them in
-//! another order, ends differently without that being a bug.
+//! and regardless of name. `check` leaves them out of its comparisons, since a replay that draws more numbers, or draws
+//! them in another order, ends differently without that being a bug. In Bevy a resource is an entity's component too.
 //!
-//! The top byte of a number that a game computes with hardly varies: it holds a float's exponent, or the leading zeros
-//! of a count, a time or a pointer. In a generator's state it takes every value.
+//! In ordinary game data, the top byte of a word hardly varies: it holds a float's exponent, or the leading zeros of a
+//! count, a time or a pointer. In a generator's state it takes every value. Words are read as little-endian.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,10 +15,11 @@ use tickscope::engine_api::Name;
 use super::bytes;
 use super::tracked::{Form, Tracked, TrackedComponent};
 
-/// Top bytes, less the sign, that only a float above 10^10, or a count above a billion, would have.
+/// Top bytes, less the sign, that only an `f32` above 10^10, or a count above a billion, would have. 0x7f is left out,
+/// since small negative integers have it.
 const UNLIKELY: std::ops::RangeInclusive<u8> = 0x50..=0x7e;
-/// A type is a generator once so many different unlikely top bytes have been written to it. That takes some 16 draws.
-const ENOUGH: usize = 5;
+/// A type is a generator once this many different unlikely top bytes have been written to it. That takes some 16 draws.
+const LEAST_UNLIKELY_BYTES: usize = 5;
 /// No generator in common use is larger, and larger types would be slow to copy.
 const MOST_BYTES: usize = 8192;
 
@@ -30,7 +31,8 @@ struct ValueHistory {
     unlikely: BTreeSet<u8>,
     /// By its offset, each word that has changed, and whether it ever had an unlikely top byte.
     words: BTreeMap<usize, bool>,
-    /// Whether its fields can be seen. It must then be nothing but a generator, or the other fields would be lost.
+    /// Whether its fields can be seen. Such a type counts only if every word that changes looks random, since its
+    /// other fields would be left out of the comparisons too.
     is_reflected: bool,
 }
 
@@ -49,7 +51,8 @@ impl ValueHistory {
     }
 
     fn is_a_generator(&self) -> bool {
-        self.unlikely.len() >= ENOUGH && (!self.is_reflected || self.words.values().all(|is_random| *is_random))
+        self.unlikely.len() >= LEAST_UNLIKELY_BYTES
+            && (!self.is_reflected || self.words.values().all(|is_random| *is_random))
     }
 }
 
@@ -62,18 +65,19 @@ pub struct GeneratorSearch {
 
 impl GeneratorSearch {
     /// Looks at what has changed since the last call.
-    pub fn look(&mut self, world: &World, tracked: &Tracked) {
+    pub fn sample(&mut self, world: &World, tracked: &Tracked) {
         let now = world.read_change_tick();
         for archetype in &tracked.archetypes {
             let Some(first) = archetype.entities(world).next() else { continue };
-            let may_be_one = |it: &&TrackedComponent| matches!(it.form, Form::Unseen | Form::Reflected(_));
+            let may_be_one = |it: &&TrackedComponent| matches!(it.form, Form::Opaque | Form::Reflected(_));
             for component in archetype.components.iter().filter(may_be_one) {
                 let Some(layout) = world.components().get_info(component.id).map(ComponentInfo::layout) else {
                     continue;
                 };
                 let history = self.histories.entry(component.name.clone()).or_default();
-                history.is_reflected = component.form != Form::Unseen;
+                history.is_reflected = component.form != Form::Opaque;
                 let ticks = |entity: Entity| world.get_entity(entity).ok()?.get_change_ticks_by_id(component.id);
+                // This is `None` if there is no entity to ask.
                 let is_changed = history.entity.and_then(ticks).map(|ticks| ticks.is_changed(self.since, now));
                 // No entity is followed yet, or it has lost the component, so follow another.
                 if is_changed.is_none() {

@@ -176,7 +176,7 @@ impl SystemProbe {
             self.observation.checksum_time += began.elapsed();
         }
         if let Some(search) = &mut self.learning {
-            search.look(world, &self.tracked);
+            search.sample(world, &self.tracked);
             pruning::note_insertions(world, &mut self.systems, &std::mem::take(&mut self.commands_applied));
         }
     }

@@ -259,7 +259,7 @@ impl SystemList {
         ambiguous.sort_unstable();
         let writers = || self.entries.iter().filter(|entry| entry.facts.belongs_to_game() && entry.facts.has_run);
         let unseen = tracked.components().filter(|component| {
-            component.form == Form::Unseen
+            component.form == Form::Opaque
                 && component.belongs_to_game
                 && writers().any(|entry| entry.scope().is_none_or(|scope| scope.has_write(component.id)))
         });

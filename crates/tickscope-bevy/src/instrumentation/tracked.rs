@@ -41,7 +41,7 @@ pub enum Form {
     /// A type of size zero.
     Marker,
     /// A type without reflection. Only when it changed, and at which line, is known.
-    Unseen,
+    Opaque,
     /// A random generator. A change to it counts as drawing a number.
     Generator,
     /// A `Messages<T>` queue. Its contents are not read.
@@ -86,7 +86,7 @@ impl TrackedComponent {
                 .map(|it| Value::Struct(vec![vector("translation", &it.translation().to_array())])),
             Form::Variant => bytes::of(world, entity, self.id)
                 .map(|bytes| Value::variant(format!("Variant{}", u16::from(bytes[0]) + 1), Value::Unit)),
-            Form::Unseen | Form::Generator => None,
+            Form::Opaque | Form::Generator => None,
             Form::Marker | Form::Messages => Some(Value::Unit),
         };
         value.unwrap_or(Value::Blank)
@@ -115,7 +115,7 @@ impl TrackedComponent {
         match self.form {
             Form::Reflected(of) => reflected::memory_of(world.get_reflect(entity, of).ok()?.as_partial_reflect(), path),
             Form::Transform => reflected::memory_of(world.get::<Transform>(entity)?, path),
-            Form::Unseen => {
+            Form::Opaque => {
                 let start = world.get_by_id(entity, self.id)?.as_ptr().addr();
                 Some(start..start + world.components().get_info(self.id)?.layout().size())
             }
@@ -272,7 +272,7 @@ fn classify(world: &World, info: &ComponentInfo, is_resource: bool) -> Option<Tr
         _ if info.layout().size() == 0 => Form::Marker,
         Some(of) => Form::Reflected(of),
         None if state.is_some() && info.layout().size() == 1 => Form::Variant,
-        None => Form::Unseen,
+        None => Form::Opaque,
     };
     // Of the engine's types only reflected components can count, and not those of the window, whose state is input.
     let is_reflected_component = registered.is_some() && !is_resource && names::crate_of(type_name) != "bevy_window";

@@ -15,9 +15,9 @@ use std::time::Duration;
 use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
 use tickscope::engine_api::{
-    self, Abilities, Actor, Call, Case, Departure, Edit, Engine, EntityId, EntityInfo, Flicks, FrameOutput, FrameStats,
-    KindOutline, LifecycleEvent, Line, Name, Opened, Outline, Ownership, Picture, Place, Probe, Progress, Relation,
-    Result, Simulation, Subject, SystemRow, TaskCost, Timers, TraceLevel, Turn, Value, hash_text, mix, seconds,
+    self, Abilities, Actor, Call, CallStatus, Case, Departure, Edit, Engine, EntityId, EntityInfo, Flicks, FrameOutput,
+    FrameStats, KindOutline, LifecycleEvent, Line, Name, Opened, Outline, Ownership, Picture, Place, Probe, Progress,
+    Relation, Result, Simulation, Subject, SystemRow, TaskCost, Timers, TraceLevel, Value, hash_text, mix, seconds,
 };
 use tickscope::{Clock, Kinds, Scene, Tier};
 
@@ -308,7 +308,7 @@ impl Engine for GameCopy {
                 cost: costs.get(index).copied(),
                 belongs_to_game: systems[*index].belongs_to_game(),
                 ambiguous_with: others.map(|other| systems[*other].actor.name.clone()).collect(),
-                turn: Turn::None,
+                turn: CallStatus::None,
             }
         };
         let order_of = |schedule: Name| {

@@ -1,4 +1,4 @@
-//! The main loop of the simulation thread, which runs the game for the editor so that the window never waits for game
+//! The main loop of the simulation thread, which runs the game for the editor so that the editor never waits for game
 //! code. Each time round, it carries out the editor's commands, does one frame's worth of work on the session (the game
 //! and its history), publishes a snapshot for the panels, and sleeps until there is more to do.
 //!
@@ -23,7 +23,9 @@ use crate::debugger::protocol::news::Outbox;
 use crate::debugger::run::breakpoints::{ActiveBreakpoints, BackwardSearch, Hit, SearchStep};
 use crate::debugger::run::pacer::{Pacer, jittered};
 use crate::debugger::run::session::Session;
-use crate::debugger::{Activity, Breakpoint, Command, Direction, Event, GameLink, Moment, Options, RunOf, Snapshot};
+use crate::debugger::{
+    Activity, Breakpoint, Command, Direction, Event, GameLink, Moment, Options, RunSource, Snapshot,
+};
 use crate::error::{Error, Result};
 use crate::scene::Scene;
 use crate::sim::{Flicks, guarded};
@@ -96,13 +98,13 @@ impl SimulationThread {
         mut session: Session,
         scene: Arc<Scene>,
         options: Options,
-        run_of: RunOf,
+        run_source: RunSource,
     ) -> Self {
-        session.plays_live = matches!(run_of, RunOf::Document);
-        let (game_link, steering) = match run_of {
-            RunOf::Document => (None, None),
-            RunOf::Game(game_link) => (Some(game_link), None),
-            RunOf::Playback(steering) => (None, Some(steering)),
+        session.plays_live = matches!(run_source, RunSource::Document);
+        let (game_link, steering) = match run_source {
+            RunSource::Document => (None, None),
+            RunSource::Game(game_link) => (Some(game_link), None),
+            RunSource::Playback(steering) => (None, Some(steering)),
         };
         let abilities = session.history.abilities();
         session.adds_frames = game_link.is_none() || abilities.resumes_from_a_copy;

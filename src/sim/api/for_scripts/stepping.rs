@@ -1,15 +1,15 @@
-//! Connects the script engine to the debugger's line breakpoints and stepping by line.
+//! Connects the script interpreter to the debugger's line breakpoints and stepping by line.
 //!
 //! The debugger stops at a line by replaying the frame with a *probe*, an observer that here holds a `LineStepper`.
-//! Before each statement, the engine calls `enter_statement` on `Cx`, the running script's context. The stepper counts
-//! the lines visited, and says when the chosen one is reached. The engine then aborts the script, which leaves the
-//! world as it was just before that line.
+//! Before each statement, the interpreter calls `enter_statement` on `Cx`, the running script's context. The stepper
+//! counts the lines visited, and says when the chosen one is reached. The interpreter then aborts the script, which
+//! leaves the world as it was just before that line.
 
 use crate::sim::world::Cx;
 use crate::value::{Name, Value};
 
 impl Cx<'_> {
-    /// Whether this replay has a `LineStepper`. Only then does the engine report statements, since that is slow.
+    /// Whether this replay has a `LineStepper`. Only then are statements reported, since that is slow.
     pub(crate) fn is_stepping_lines(&self) -> bool {
         self.core.output.probe.as_ref().is_some_and(|probe| probe.borrow().line_stepper.is_some())
     }
@@ -22,6 +22,7 @@ impl Cx<'_> {
         column: usize,
         locals: impl FnOnce() -> Vec<(Name, Value)>,
     ) -> bool {
+        // This pairs the line number with the script that is running, of which `me()` is the entity or the task.
         let (Some(line), Some(probe)) = (self.script_line(|| Some(line)), &self.core.output.probe) else { return true };
         let mut probe = probe.borrow_mut();
         // The number of calls (runs of a hook or a task) finished in this frame is the index of the running one.

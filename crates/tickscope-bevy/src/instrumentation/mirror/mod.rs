@@ -145,7 +145,7 @@ impl Mirror {
                         Form::Marker => {}
                         Form::Generator => changes.used_rng = true,
                         // The contents of these cannot be read, so the write only says that they were touched.
-                        Form::Unseen => note(entry, component, "", Value::Blank, Value::Blank),
+                        Form::Opaque => note(entry, component, "", Value::Blank, Value::Blank),
                         Form::Messages => note(entry, component, "", Value::Unit, Value::Unit),
                         Form::Reflected(_) | Form::Transform | Form::GlobalPosition | Form::Variant => {
                             let new = component.value(world, entity, &ids);
