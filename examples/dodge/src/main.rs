@@ -1,7 +1,8 @@
 //! Steer with the arrow keys, and shoot the falling rocks with the space bar.
 //!
 //! The game is one struct and four functions. It has one bug, for `check` to find: the shield is drawn a frame behind the
-//! ship. "Plain functions" in the manual has the commands.
+//! ship. "Plain functions" in the manual has the commands. Run it with `cargo run -p dodge --profile test`, which
+//! optimises tickscope and not the game, so that a check is quick.
 
 use macroquad::prelude::*;
 use serde::{Deserialize, Serialize};
