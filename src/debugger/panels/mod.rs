@@ -49,7 +49,7 @@ use crate::value::Name;
 
 /// The session's count of changes to the past.
 type Revision = u64;
-type Frame = u64;
+type FrameNumber = u64;
 /// A worker that filters and sorts entities.
 type Lister = Worker<(Revision, Moment, EntityListQuery), FilteredList>;
 
@@ -62,14 +62,14 @@ pub const MOST_ENTITIES_TRACED_LIVE: usize = 20_000;
 pub struct SnapshotBuilder {
     pub view: View,
     pub checks: Checks,
-    chart: Worker<(Revision, Frame, Vec<Name>), Chart>,
+    chart: Worker<(Revision, FrameNumber, Vec<Name>), Chart>,
     /// Finds who changed a field before a moment, looking no further back than a frame.
-    causes: Worker<(Revision, FieldAddress, Moment, Frame), Causes>,
+    causes: Worker<(Revision, FieldAddress, Moment, FrameNumber), Causes>,
     reads: Worker<(Revision, Moment), Vec<ValueRead>>,
     /// Finds where the real run and the ghost diverge.
-    divergence: Worker<(Revision, Frame), Divergence>,
-    differences: Worker<(Revision, Frame), Vec<Difference>>,
-    costs: Worker<(Revision, Frame), Costs>,
+    divergence: Worker<(Revision, FrameNumber), Divergence>,
+    differences: Worker<(Revision, FrameNumber), Vec<Difference>>,
+    costs: Worker<(Revision, FrameNumber), Costs>,
     /// Filters the entity list by an expression.
     filtered: Lister,
     /// Filters and sorts the entities of the table.
