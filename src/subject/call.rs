@@ -13,10 +13,11 @@ use super::time::Flicks;
 use crate::value::{EntityId, Name, Value, covers};
 
 /// What a task does next.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Flow {
     /// Runs again in the next frame, or at its next interval, and keeps its place.
+    #[default]
     Cont,
     /// Ends.
     Done,
@@ -222,8 +223,9 @@ pub enum LifecycleEvent {
 }
 
 /// A call's part in the frame.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Role {
+    #[default]
     Game,
     /// It polls the input, which is traced as writes to the buttons and axes.
     Input,
@@ -254,7 +256,7 @@ pub struct CallId {
 }
 
 /// One call into game code, and all that it did.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Call {
     /// How many of the frame's calls were watched before it.
     pub index: usize,
@@ -272,7 +274,7 @@ pub struct Call {
     pub priority: i32,
     /// The update tier that it ran in, if its task has tiers. Tier 0 runs in every frame, and the others less often.
     pub list: Option<u8>,
-    #[serde(skip, default = "default_flow")]
+    #[serde(skip)]
     pub flow: Flow,
     pub reads: Vec<Read>,
     pub writes: Vec<Write>,
@@ -282,10 +284,6 @@ pub struct Call {
     /// How many sounds and other effects it sent.
     pub effects: u32,
     pub lines: Lines,
-}
-
-fn default_flow() -> Flow {
-    Flow::Cont
 }
 
 impl Call {

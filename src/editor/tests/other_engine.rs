@@ -11,7 +11,7 @@ use crate::engine::{
 use crate::error::{Error, Place, Result};
 use crate::scene::{Edit, Scene};
 use crate::sim::{Clock, EntityInfo, FrameOutput, Probe, Tier};
-use crate::subject::{Actor, Call, Flicks, Flow, Hook, Line, Lines, Role, SECOND, Subject, Write};
+use crate::subject::{Actor, Call, Flicks, Line, SECOND, Subject, Write};
 use crate::value::EntityId;
 
 const DT: Flicks = SECOND / 50;
@@ -48,21 +48,9 @@ impl Chase {
         Call {
             index,
             task: actor(system, true),
-            entity: None,
-            hook: Hook::Run,
-            role: Role::Game,
             dt: DT,
-            step: None,
-            sort: 0,
-            priority: 0,
-            list: None,
-            flow: Flow::Cont,
-            reads: Vec::new(),
             writes: vec![Write { owner, path: "x".into(), from, to: Value::Int(to), line: None, shares: Vec::new() }],
-            lifecycle: Vec::new(),
-            draws: 0,
-            effects: 0,
-            lines: Lines::default(),
+            ..Call::default()
         }
     }
 }

@@ -18,7 +18,7 @@ use crate::sim::spec::{Builtin, Flow, Hook};
 use crate::sim::tasks::Body;
 use crate::sim::time::{Tier, seconds};
 use crate::sim::world::{Core, Cx, World};
-use crate::subject::{Actor, Call, CallId, Lines, Role, Source};
+use crate::subject::{Actor, Call, CallId, Role, Source};
 use crate::value::{EntityId, Name, Value};
 
 /// Why a frame ended early.
@@ -241,7 +241,6 @@ impl World {
         let stand_in = || Actor { id: EntityId::default(), name, kind: Name::default(), is_task: true };
         let options = core.cursor.task.map(|slot| core.state.schedule.slot(slot).options);
         let call = Call {
-            index: 0,
             task: core.cursor.task.map_or_else(stand_in, |slot| core.actor(ActorRef::Task(slot))),
             entity: matches!(me, ActorRef::Entity(_)).then(|| core.actor(me)),
             hook: core.cursor.timing().hook,
@@ -255,13 +254,7 @@ impl World {
             sort: options.map_or(i32::MAX, |options| options.sort),
             priority: options.map_or(0, |options| options.priority),
             list: core.cursor.pass.map(|tier| tier as u8),
-            flow: Flow::Cont,
-            reads: Vec::new(),
-            writes: Vec::new(),
-            lifecycle: Vec::new(),
-            draws: 0,
-            effects: 0,
-            lines: Lines::default(),
+            ..Call::default()
         };
         if let Some(probe) = self.probe_mut() {
             probe.open(call);

@@ -8,8 +8,7 @@
 use bevy_ecs::prelude::World;
 use bevy_time::{Time, Virtual};
 use tickscope::engine_api::{
-    Actor, Call, CallInspection, Change, EntityId, Flow, Hook, LifecycleEvent, Lines, Read, Role, Source, TraceLevel,
-    Value, Write, flicks,
+    Actor, Call, CallInspection, Change, EntityId, LifecycleEvent, Read, Role, Source, TraceLevel, Value, Write, flicks,
 };
 
 use super::mirror::Lifecycle;
@@ -83,21 +82,10 @@ impl SystemProbe {
         Call {
             index: self.observation.calls.len(),
             task,
-            entity: None,
-            hook: Hook::Run,
             role,
             dt: world.get_resource::<Time>().map_or(0, |time| flicks(time.delta_secs_f64())),
             step: self.step,
-            sort: 0,
-            priority: 0,
-            list: None,
-            flow: Flow::Cont,
-            reads: Vec::new(),
-            writes: Vec::new(),
-            lifecycle: Vec::new(),
-            draws: 0,
-            effects: 0,
-            lines: Lines::default(),
+            ..Call::default()
         }
     }
 
